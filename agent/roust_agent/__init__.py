@@ -1,0 +1,1 @@
+"""The node agent: it runs what the leader assigns, and reports what happens."""

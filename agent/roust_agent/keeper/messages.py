@@ -1,0 +1,90 @@
+"""What the agent and the keeper say to each other. A keeper may be older than its agent."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+VERSION = 1
+
+
+class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+class RunId(Struct, frozen=True, order=True):
+    """One attempt at one task. Every instruction is idempotent on it."""
+
+    alloc: str
+    task: str
+    attempt: int
+
+
+class LogFiles(Struct, frozen=True):
+    """Output goes to `<prefix>.stdout.N` and `<prefix>.stderr.N`, with N counting up from 0."""
+
+    prefix: str
+    max_files: int
+    max_bytes: int
+
+
+class Start(_Message, frozen=True):
+    """Start the run unless it is known already; either way, answer with its state."""
+
+    run: RunId
+    argv: tuple[str, ...]  # a bare argv[0] is looked up on the PATH of `env`
+    env: dict[str, str]
+    cwd: str
+    logs: LogFiles | None  # None discards the output
+
+
+class Stop(_Message, frozen=True):
+    """Send the signal, and kill whatever is left after the timeout. A repeat changes nothing.
+
+    A run that was never started is answered with `Exited(how="stopped")`, and can no longer start.
+    """
+
+    run: RunId
+    signal: int
+    timeout: float
+
+
+class Signal(_Message, frozen=True):
+    run: RunId
+    signal: int
+
+
+class Forget(_Message, frozen=True):
+    """The agent has stored the run's exit."""
+
+    run: RunId
+
+
+class Started(_Message, frozen=True):
+    run: RunId
+    pid: int
+    at: float
+
+
+class Exited(_Message, frozen=True):
+    """Sent once all descendants are gone, all output is in the log files and this is on disk."""
+
+    run: RunId
+    at: float
+    # exited: by itself. stopped: after a Stop reached it. unstartable: see `error`.
+    # vanished: its keeper or its machine died, so nobody saw how it ended.
+    how: Literal["exited", "stopped", "unstartable", "vanished"]
+    code: int = 0  # 128 + signal, if a signal ended it
+    signal: int = 0
+    error: str = ""
+    started_at: float | None = None
+
+
+class Inventory(_Message, frozen=True):
+    """The first message of each connection: every run that has not been forgotten."""
+
+    version: int
+    runs: tuple[Started | Exited, ...]
+
+
+Instruction = Start | Stop | Signal | Forget
+News = Started | Exited | Inventory

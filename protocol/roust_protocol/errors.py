@@ -1,0 +1,50 @@
+"""Errors that a user can do something about. Anything else that is raised is a bug in roust."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+
+class RoustError(Exception):
+    """Its text names the place, the cause and the cure, and is shown with no traceback."""
+
+
+class NotFound(RoustError):
+    """No job, alloc, node or evaluation goes by that name."""
+
+
+class Refused(RoustError):
+    """The cluster understood the request and changed nothing."""
+
+
+class Unreachable(RoustError):
+    """No answer came. A command that ends this way may or may not have taken effect."""
+
+
+class Problem(Struct, frozen=True):
+    """One thing wrong with a job."""
+
+    where: str
+    cause: str
+    cure: str = ""
+    # Field names, tuple positions and map keys from the job down, for finding the line in a file.
+    path: tuple[str | int, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.cause}" + (f"; {self.cure}" if self.cure else "")
+
+
+class SpecError(Refused):
+    """A job cannot be accepted. All its problems are listed, so that one edit fixes it."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = tuple(problems)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A cure for a misspelt word, or nothing if no known word is close."""
+    from difflib import get_close_matches
+
+    matches = get_close_matches(word[:128], known, n=1)
+    return f'did you mean "{matches[0]}"?' if matches else ""

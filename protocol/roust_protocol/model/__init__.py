@@ -1,0 +1,1 @@
+"""The job specification, and the records that the cluster keeps."""

@@ -1,0 +1,1 @@
+"""The server: it follows the log, and leads when nobody else does."""
