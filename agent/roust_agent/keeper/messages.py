@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 VERSION = 1
+READY = b"ready\n"  # a starting keeper prints this once some keeper has the folder
 
 
 class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -88,3 +89,8 @@ class Inventory(_Message, frozen=True):
 
 Instruction = Start | Stop | Signal | Forget
 News = Started | Exited | Inventory
+
+
+def to_line(message: Struct) -> bytes:
+    """On the socket and in the journal, a message is one line of JSON."""
+    return json.encode(message) + b"\n"
