@@ -1,0 +1,220 @@
+"""Text to a body of expressions. It also refuses what the grammar lets through and HCL forbids."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct, structs
+
+from roust_protocol.errors import Problem, SpecError
+from roust_protocol.hcl.grammar import TreeReader
+from roust_protocol.hcl.source import Place, blaming, check_length
+from roust_protocol.hcl.syntax import (
+    MAX_DEPTH,
+    Attribute,
+    Body,
+    Call,
+    Conditional,
+    Constant,
+    Expression,
+    Index,
+    ListOf,
+    MapOf,
+    Operation,
+    Reference,
+    Refusal,
+    too_deep,
+)
+from roust_protocol.hcl.templates import Interpolation, Part, assemble, unescape
+from roust_protocol.hcl.values import as_number
+from roust_protocol.model.validation import quoted
+
+if TYPE_CHECKING:
+    from lark import ParseTree
+
+_KEYWORDS = {"true": True, "false": False, "null": None}
+_HEREDOC_PART = re.compile(r"(?P<escape>\$\$\{|%%\{)|(?P<span>[$%]\{)|.*?(?:\n|(?=\$?\$\{|%?%\{))")
+
+
+def parse_file(text: str, file: str, problems: list[Problem]) -> Body[Expression]:
+    """Raises SpecError if the text cannot be parsed. Lesser faults are added to `problems`."""
+    piece = _whole(text, Place(file, 1))
+    [body] = _subtrees(piece.trees.read(piece.text, "start", piece.start))
+    return piece.body(body, Body(Place(file), "", (), {}, []), problems)
+
+
+def parse_value(text: str, place: Place) -> Expression:
+    piece = _whole(text, place)
+    [value] = _subtrees(piece.trees.read(piece.text, "lone_value", place))
+    return piece.expression(value, 0)
+
+
+def _whole(text: str, start: Place) -> _Piece:
+    # A file means the same whichever editor saved it. Nomad too composes accents.
+    text = check_length(text, start.file).removeprefix("\ufeff").replace("\r\n", "\n")
+    return _Piece(unicodedata.normalize("NFC", text) + "\n", start, TreeReader())
+
+
+class _Piece(Struct, frozen=True):
+    """A file, or one span of a heredoc: the text in which a tree's positions count."""
+
+    text: str
+    start: Place
+    trees: TreeReader
+
+    def place(self, tree: ParseTree) -> Place:
+        return self.start.below(_token(tree).line - 1)
+
+    def source(self, tree: ParseTree) -> str:
+        return self.text[_token(tree).start_pos : _token(tree, -1).end_pos]
+
+    def body(self, tree: ParseTree, body: Body[Expression], problems: list[Problem]) -> Body[Expression]:
+        previous = None
+        for item in _subtrees(tree):
+            place, name = self.place(item), str(_token(item))
+            if previous and _token(previous, -1).end_line == _token(item).line:
+                problems.append(place.problem(f"{quoted(name)} must start a line", "move it to the next"))
+            previous = item
+            if item.data == "block":
+                body.blocks.append(self._block(item, problems))
+            elif name in body.attributes:
+                cause = f"{quoted(name)} is already set on line {body.attributes[name].place.line}"
+                problems.append(place.problem(cause, "remove one of them"))
+            else:
+                body.attributes[name] = Attribute(place, self._value(_subtrees(item)[1], problems))
+        return body
+
+    def _block(self, tree: ParseTree, problems: list[Problem]) -> Body[Expression]:
+        place = self.place(tree)
+        kind, *labels, content = _subtrees(tree)
+        if tree.children[-3].line != _token(kind).line:  # type: ignore[union-attr]
+            problems.append(place.problem("a block's { must be on its first line", "move it up"))
+        block = Body[Expression](place, str(_token(kind)), tuple(map(self._label, labels)), {}, [])
+        return self.body(content, block, problems)
+
+    def _label(self, tree: ParseTree) -> str:
+        if tree.data != "string":
+            return str(_token(tree))
+        if any(_subtrees(part) for part in _subtrees(tree)):
+            cure = "write it out, or for a job set id and name inside the block"
+            raise self.place(tree).error("a block's label cannot hold ${ } or %{ }", cure)
+        return "".join(str(self._part(part, 0)) for part in _subtrees(tree))
+
+    def _value(self, tree: ParseTree, problems: list[Problem]) -> Expression:
+        try:
+            return self.expression(tree, 0)
+        except SpecError as error:
+            problems += error.problems
+            return Refusal(self.place(tree), error)
+
+    def expression(self, tree: ParseTree, depth: int) -> Expression:
+        place, inner = self.place(tree), _subtrees(tree)
+        if depth > MAX_DEPTH:
+            raise too_deep(place)
+
+        def each(trees: list[ParseTree]) -> list[Expression]:
+            return [self.expression(item, depth + 1) for item in trees]
+
+        match tree.data:
+            case "expr_term":
+                return self.expression(inner[0], depth + (len(tree.children) > 1))
+            case "int_lit" | "float_lit":
+                with blaming(place, "number"):
+                    return Constant(place, as_number(self.source(tree)))
+            case "literal_value":
+                return Constant(place, _KEYWORDS[_token(tree)])
+            case "identifier":
+                return Reference(place, self.source(tree), (), "${" + self.source(tree) + "}")
+            case "string":
+                return assemble([self._part(part, depth) for part in inner], place)
+            case "heredoc_template":
+                return self._heredoc(self.source(tree), place, depth)
+            case "tuple":
+                return ListOf(place, each(inner))
+            case "object":
+                return MapOf(place, [self._entry(entry, depth + 1) for entry in inner])
+            case "get_attr_expr_term" | "index_expr_term":
+                return self._index(tree, depth + 1)
+            case "unary_op":
+                return Operation(place, str(_token(tree)), each(inner))
+            case "binary_op":
+                operator, right = _subtrees(inner[1])
+                return Operation(place, str(_token(operator)), each([inner[0], right]))
+            case "conditional":
+                return Conditional(place, *each(inner))
+            case "function_call":
+                arguments = _subtrees(inner[-1]) if inner[-1].data == "arguments" else []
+                return Call(place, str(_token(tree)), each(arguments))
+            case "for_tuple_expr" | "for_object_expr":
+                return Refusal(place, place.error('"for" expressions are not supported', "list the items"))
+            case _:
+                return Refusal(place, place.error("splats ([*] and .*) are not supported", "list the items"))
+
+    def _entry(self, tree: ParseTree, depth: int) -> tuple[Expression, Expression]:
+        key, value = _subtrees(tree)
+        if _token(key) is _token(key, -1) and _token(key)[0].isidentifier():
+            name: Expression = Constant(self.place(key), self.source(key))
+        else:
+            name = self.expression(_subtrees(key)[0], depth)
+        if isinstance(name, Reference) and _token(key) not in ("(", '"'):
+            cure = "put it in quotes if it is a name, or in ( ) to use its value"
+            raise name.place.error(f"the key {quoted(self.source(key))} is ambiguous", cure)
+        return name, self.expression(value, depth)
+
+    def _index(self, tree: ParseTree, depth: int) -> Expression:
+        target, step = _subtrees(tree)
+        collection, place = self.expression(target, depth), self.place(step)
+        if step.data == "braces_index":
+            key = self.expression(_subtrees(step)[0], depth)
+        else:
+            key = Constant(place, str(_token(step, -1)))
+        if isinstance(collection, Reference) and isinstance(key, Constant):
+            text = "${" + self.source(tree) + "}"
+            return structs.replace(collection, keys=(*collection.keys, key.value), text=text)
+        return Index(place, collection, key)
+
+    def _part(self, tree: ParseTree, depth: int) -> Part:
+        place, source = self.place(tree), self.source(tree)
+        if not _subtrees(tree):
+            return source[1:] if source in ("$${", "%%{") else unescape(source, place)
+        [span] = _subtrees(tree)
+        if span.data != "interpolation":
+            cure = "use a conditional, or write %%{ to pass %{ on to the task"
+            return Interpolation(Refusal(place, place.error("%{ } directives are not supported", cure)))
+        [content] = _subtrees(span)
+        expression = self.expression(content, depth + 1)
+        if isinstance(expression, Reference) and source[2:-1].strip() == expression.text[2:-1]:
+            expression = structs.replace(expression, text=source)  # spaces and all, as Nomad does
+        return Interpolation(expression, source.startswith("${~"), source.endswith("~}"))
+
+    def _heredoc(self, source: str, place: Place, depth: int) -> Expression:
+        text = source[source.index("\n") + 1 : source.rindex("\n") + 1]
+        parts: list[Part] = []
+        position, lines = 0, 1
+        while found := _HEREDOC_PART.match(text, position):
+            written = found[0]
+            if found["span"]:
+                piece = _Piece(text[position:], place.below(lines), self.trees)
+                span = self.trees.read(piece.text, "heredoc_span", piece.start)
+                written = piece.source(span)
+                parts.append(piece._part(span, depth))
+            else:
+                parts.append(written[1:] if found["escape"] else written)
+            position += len(written)
+            lines += written.count("\n")
+        return assemble(parts, place, dedent=source.startswith("<<-"))
+
+
+def _subtrees(tree: ParseTree) -> list[ParseTree]:
+    return [c for c in tree.children if not isinstance(c, str) and c.data != "new_line_or_comment"]
+
+
+def _token(tree: ParseTree, end: int = 0) -> Any:
+    """The tree's first token, or with -1 its last. Any, as lark types a token's position as optional."""
+    node: Any = tree
+    while not isinstance(node, str):
+        children = node.children[::-1] if end else node.children
+        node = next(c for c in children if isinstance(c, str) or c.data != "new_line_or_comment")
+    return node
