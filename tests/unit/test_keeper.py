@@ -48,7 +48,7 @@ FAMILY = f"""
     ({SLEEPER} &)
     (setsid env -i {SLEEPER} &)
     (setsid sh -c "setsid \\"\\$@\\" & wait" - {SLEEPER} &)
-    ({SHED_MARKER}; {SLEEPER} &)
+    (set -m; {SHED_MARKER}; {SLEEPER} &)
 """
 FAMILY_SIZE = 5
 
@@ -400,11 +400,11 @@ async def test_a_stop_escalates_without_the_agent(agent):
 
 async def test_only_an_exit_can_be_forgotten(agent):
     await agent.complete("true")
-    await agent.start("exec sleep 600", OTHER)
+    started = await agent.start("exec sleep 600", OTHER)
 
     agent.client.send(Forget(WEB))
     agent.client.send(Forget(OTHER))
-    await agent.start("exec sleep 600", OTHER)
+    assert await agent.start("exec sleep 600", OTHER) == started
     await agent.lose_keeper()
 
     assert [state.run for state in (await agent.connect()).runs] == [OTHER]
