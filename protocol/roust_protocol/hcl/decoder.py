@@ -44,7 +44,9 @@ class JobDecoder:
         except SpecError as error:
             # A field that failed was left at its default, so what is said of it or its blocks may be false.
             doubtful = {path[:end] for path in self._failed for end in range(len(path) + 1)}
-            self._problems += [self._located(p) for p in error.problems if p.path not in doubtful]
+            for problem in error.problems:
+                if problem.path not in doubtful and problem.path[:-1] not in self._failed:
+                    self._problems.append(self._located(problem))
         return job
 
     def _located(self, problem: Problem) -> Problem:

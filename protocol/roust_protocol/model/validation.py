@@ -191,6 +191,7 @@ def _check_group(job: Job, group: Group, path: FieldPath) -> _Findings:
     yield from _check_policies(job, group, path)
     if group.restart:
         yield from _check_restart(group.restart, (*path, "restart"))
+        yield from _check_attempts_fit(group.restart, (*path, "restart"))
     if group.disconnect.lost_after and group.disconnect.stop_on_client_after:
         cause = "disconnect sets both lost_after and stop_on_client_after"
         yield _Finding((*path, "disconnect"), cause, "keep one of them")
@@ -212,6 +213,8 @@ def _check_task(group: Group, task: Task, path: FieldPath) -> _Findings:
         yield from _check_exec_size(f"{key}={value}", (*path, "env", key))
     if task.restart:
         yield from _check_restart(task.restart, (*path, "restart"))
+        for finding in _check_attempts_fit(task.restart, (*path, "restart")):
+            yield finding._replace(level="warning")  # Nomad accepts it on a task, and real jobs do it
     try:
         signal_named(task.kill_signal)
     except ValueError as error:
@@ -305,7 +308,6 @@ def _check_restart(restart: Restart, path: FieldPath) -> _Findings:
         cure = 'raise attempts, or set mode = "fail"'
         yield _Finding(path, 'restart has mode "delay" but no attempts to make', cure)
     yield from _check_at_least(restart.interval, 5, (*path, "interval"))
-    yield from _check_attempts_fit(restart, path)
 
 
 def _check_reschedule(policy: Reschedule, path: FieldPath) -> _Findings:
