@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from roust_protocol.model.declaration import Block, Field
 
 MINUTE, HOUR = 60.0, 3600.0
 MAX_COUNT = 50_000
 
+Amount = Annotated[int, Meta(ge=0, le=2**48)]
 Duration = Annotated[float, Field(duration=True)]
 HealthCheck = Literal["checks", "task_states"]  # the same thing for a group that has no checks
 
@@ -93,9 +94,9 @@ class Task(Block, frozen=True, kw_only=True):
 class Amounts(Struct, frozen=True, gc=False):
     """What a node has, or an alloc claims: MHz, MB and MB."""
 
-    cpu: int = 0
-    memory: int = 0
-    disk: int = 0
+    cpu: Amount = 0
+    memory: Amount = 0
+    disk: Amount = 0
 
     def __add__(self, other: "Amounts") -> "Amounts":
         return Amounts(self.cpu + other.cpu, self.memory + other.memory, self.disk + other.disk)
@@ -135,6 +136,14 @@ class JobKey(Struct, frozen=True, order=True, cache_hash=True, gc=False):
 
     def __str__(self) -> str:
         return self.id if self.namespace == "default" else f"{self.namespace}/{self.id}"
+
+
+class GroupKey(Struct, frozen=True, order=True, gc=False):
+    job: JobKey
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.job}.{self.name}"
 
 
 JobType = Literal["service", "batch"]

@@ -1,0 +1,114 @@
+"""The agent's loop: hear, step, save, and only then act and report."""
+
+import asyncio
+
+import msgspec
+import structlog
+
+from roust_agent.core.node import ForeignCluster, NodeMachine, Step
+from roust_agent.keeper.messages import News
+from roust_agent.tailing import answer_tail
+from roust_agent.world import World
+from roust_protocol import subjects
+from roust_protocol.bus import Envelope
+from roust_protocol.node_messages import FromNode, Rejected, Restarting, TailLog, ToNode
+
+log = structlog.get_logger()
+
+_decode = msgspec.msgpack.Decoder(ToNode).decode
+
+
+class Agent:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._machine = NodeMachine(world.fingerprint, *world.journal.load(), world.timings, world.clock())
+        self._stirred = asyncio.Event()
+        self._tasks = asyncio.TaskGroup()
+        self._last_complaint = ""
+
+    async def run(self) -> None:
+        """Cancelling it leaves the tasks running, and asks the leader to wait for the next agent."""
+        world = self._world
+        async with self._tasks:
+            self._tasks.create_task(world.host.run(self._on_news), name="keeper")
+            self._tasks.create_task(self._clean_up(), name="clean-up")
+            unsubscribe = await world.bus.subscribe(subjects.to_node(world.name), self._on_message)
+            try:
+                await self._loop()
+            finally:
+                await unsubscribe()
+                await self._send(Restarting(world.fingerprint.id))
+
+    async def _loop(self) -> None:
+        world, machine = self._world, self._machine
+        interruptions = world.bus.interruptions
+        while True:
+            if world.bus.connected and interruptions != world.bus.interruptions:
+                interruptions = world.bus.interruptions
+                machine.reconnected(world.clock())
+            self._stirred.clear()
+            step = machine.step(world.clock())
+            await self._save(step)
+            for effect in step.effects:
+                world.host.carry_out(effect)
+            for message in step.messages:
+                await self._send(message)
+
+            patience = machine.next_time() - world.clock()
+            if not world.bus.connected:
+                patience = min(patience, world.timings.bus_retry)
+            timer = asyncio.get_running_loop().call_later(patience, self._stirred.set)
+            await self._stirred.wait()
+            timer.cancel()
+
+    async def _save(self, step: Step) -> None:
+        """A node that cannot remember does nothing new. It falls silent, and its work is moved."""
+        while step.memory is not None:
+            try:
+                self._world.journal.save(step.memory, step.allocs)
+                return
+            except OSError as error:
+                self._complain(f"cannot write the agent's journal: {error}")
+                await asyncio.sleep(self._world.timings.heartbeat)
+
+    async def _clean_up(self) -> None:
+        world = self._world
+        while True:
+            await asyncio.sleep(world.timings.node_silence)
+            self._machine.workload.clean_up(
+                world.clock() - world.timings.keep_allocs, world.host.disk_is_full()
+            )
+
+    def _on_news(self, news: News) -> None:
+        self._machine.workload.hear(news, self._world.clock())
+        self._stirred.set()
+
+    async def _on_message(self, envelope: Envelope) -> None:
+        try:
+            match message := _decode(envelope.data):
+                case TailLog():
+                    self._tasks.create_task(
+                        answer_tail(self._world, self._machine.workload, message, envelope.reply)
+                    )
+                case Rejected():
+                    if message.node_id == self._world.fingerprint.id:
+                        self._complain(message.message)
+                case _:
+                    self._machine.hear(message, self._world.clock())
+                    self._stirred.set()
+        except msgspec.DecodeError as error:
+            self._complain(
+                f"cannot read the leader's message ({error}); is this agent older than the servers?"
+            )
+        except ForeignCluster as error:
+            self._complain(
+                f"ignoring the leader: {error}; to join that cluster, empty the node's data folder"
+            )
+
+    async def _send(self, message: FromNode) -> None:
+        await self._world.bus.publish(subjects.from_node(self._world.name), msgspec.msgpack.encode(message))
+
+    def _complain(self, complaint: str) -> None:
+        if complaint != self._last_complaint:
+            self._last_complaint = complaint
+            log.error(complaint)

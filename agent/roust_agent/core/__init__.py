@@ -1,0 +1,1 @@
+"""The agent's state machines. Pure: no I/O, clock or randomness."""

@@ -1,0 +1,134 @@
+"""The node as a whole: its conversation with the leader, around its workload."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from roust_agent.core.alloc import AllocRun
+from roust_agent.core.effects import Effect
+from roust_agent.core.workload import Workload
+from roust_protocol.model.progress import Progress
+from roust_protocol.model.records import Fingerprint
+from roust_protocol.node_messages import MAX_REPORTS, Ack, FromNode, Heartbeat, Hello, Order, Report, Stamp
+from roust_protocol.timings import Timings
+
+
+class Memory(Struct, frozen=True, omit_defaults=True):
+    """Stored in the agent's journal."""
+
+    stamp: Stamp | None = None  # the newest heard
+    last_contact: float = 0.0  # when we sent the last heartbeat that was answered
+
+
+class Step(NamedTuple):
+    """To be carried out in this order."""
+
+    memory: Memory | None  # None if it need not be saved
+    allocs: dict[str, AllocRun | None]  # to save, or to forget
+    effects: list[Effect]
+    messages: list[FromNode]
+
+
+class ForeignCluster(Exception):
+    pass
+
+
+class NodeMachine:
+    def __init__(
+        self,
+        fingerprint: Fingerprint,
+        memory: Memory,
+        allocs: Iterable[AllocRun],
+        timings: Timings,
+        now: float,
+    ) -> None:
+        self.workload = Workload(fingerprint.capacity, allocs)
+        self._fingerprint = fingerprint
+        self._timings = timings
+        self._stamp, self._last_contact = memory.stamp, memory.last_contact
+        self._memory_matters = False
+        self._applied: int | None = None
+        self._in_step = False
+        self._greeted_at = -timings.heartbeat
+        self._next_beat = now
+        self._retry = timings.bus_retry / 4
+        # What we had may have been replaced while we were away, so starts wait a while for fresh orders.
+        self._starts_from = now + timings.node_restart
+
+    def hear(self, message: Order | Ack, now: float) -> None:
+        """Raises ForeignCluster."""
+        ours, stamp = self._stamp, message.stamp
+        if ours and (ours.cluster, ours.incarnation) != (stamp.cluster, stamp.incarnation):
+            raise ForeignCluster(f"this node's data belongs to cluster {ours.cluster}, not {stamp.cluster}")
+        if ours and (stamp.epoch, stamp.index) < (ours.epoch, ours.index):
+            return
+        self._stamp, self._memory_matters = stamp, self._memory_matters or ours is None
+        if isinstance(message, Order):
+            self._follow(message, now)
+        else:
+            self._take_ack(message, now)
+
+    def reconnected(self, now: float) -> None:
+        self._next_beat = now
+
+    def step(self, now: float) -> Step:
+        workload = self.workload
+        if 0 < self._starts_from <= now:
+            self._allow_starts()
+        workload.advance(now, self._last_contact, may_start=not self._starts_from)
+        messages = list(self._beat(now) if now >= self._next_beat else self._reports(workload.news))
+        memory = Memory(self._stamp, self._last_contact) if self._memory_matters or workload.unsaved else None
+        step = Step(memory, workload.unsaved, workload.effects, messages)
+        workload.unsaved, workload.effects, workload.news, self._memory_matters = {}, [], {}, False
+        return step
+
+    def next_time(self) -> float:
+        return min(self._next_beat, self.workload.next_time())
+
+    def _follow(self, order: Order, now: float) -> None:
+        if order.base is None or order.base == self._applied:
+            self.workload.follow(order, now)
+            self._applied = order.version
+            self._in_step = True
+            self._allow_starts()
+        elif order.version != self._applied:
+            self._fall_out_of_step(now)
+
+    def _take_ack(self, ack: Ack, now: float) -> None:
+        self.workload.acknowledge(ack.reports, now)
+        if ack.version is None or ack.version != self._applied:
+            self._fall_out_of_step(now)
+        elif ack.heartbeat is not None and ack.heartbeat > self._last_contact:
+            # Contact counts only with the orders applied: one that we missed may be a stop.
+            self._last_contact = min(ack.heartbeat, now)
+            timed = [key for key, a in self.workload.live.items() if a.group.disconnect.stop_on_client_after]
+            self.workload.touch(timed)
+            self._memory_matters |= bool(timed)
+
+    def _fall_out_of_step(self, now: float) -> None:
+        if self._in_step:
+            self._in_step, self._retry = False, self._timings.bus_retry
+            self._next_beat = min(self._next_beat, max(now, self._greeted_at + self._retry))
+
+    def _allow_starts(self) -> None:
+        if self._starts_from:
+            self._starts_from = 0
+            self.workload.touch(self.workload.live)
+
+    def _beat(self, now: float) -> Iterator[FromNode]:
+        """Each heartbeat brings all unacknowledged reports with it."""
+        reports, interval = self._reports(self.workload.unacknowledged), self._timings.heartbeat
+        if not self._in_step:
+            yield Hello(self._fingerprint, next(reports, Report("", {})).reports)
+            self._greeted_at = now
+            interval = self._retry = min(interval, self._retry * 1.5)
+        yield from reports
+        yield Heartbeat(self._fingerprint.id, self._applied or 0, now)
+        self._next_beat = now + interval
+
+    def _reports(self, reports: dict[str, Progress]) -> Iterator[Report]:
+        pending = iter(reports.items())
+        while some := dict(islice(pending, MAX_REPORTS)):
+            yield Report(self._fingerprint.id, some)

@@ -1,0 +1,153 @@
+"""All the allocs of a node. Only those that something has touched are looked at."""
+
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from signal import SIGKILL
+
+from roust_agent.core.alloc import NEVER, AllocRun
+from roust_agent.core.effects import Discard, Effect
+from roust_agent.keeper.messages import Exited, Forget, Inventory, News, RunId, Started, Stop
+from roust_protocol.model.job import Amounts
+from roust_protocol.model.progress import Progress
+from roust_protocol.node_messages import Order
+
+KEPT_FINISHED = 1000  # allocs whose folders, and so whose logs, stay on the node
+KEPT_ON_A_FULL_DISK = 10
+
+
+class Workload:
+    def __init__(self, capacity: Amounts, stored: Iterable[AllocRun]) -> None:
+        self.allocs = {alloc.assignment.id: alloc for alloc in stored}
+        self.live = {key: alloc for key, alloc in self.allocs.items() if not alloc.exited}
+        self.unacknowledged = {key: a.progress for key, a in self.allocs.items() if a.settled_at is None}
+        self._capacity = capacity
+        self._settled = {key: a.settled_at for key, a in self.allocs.items() if a.settled_at is not None}
+        self._touched = dict.fromkeys(self.live)
+        self._unadmitted = {key: None for key, alloc in self.live.items() if not alloc.admitted}
+        self._alarms: list[tuple[float, str]] = []
+        self._alarm_of: dict[str, float] = {}
+        self._progress: dict[str, Progress] = {}  # empty, so that each alloc gets a new revision
+        self._knows_keeper = False
+        # What has come of the calls since the last `take`.
+        self.unsaved: dict[str, AllocRun | None] = {}
+        self.effects: list[Effect] = []
+        self.news: dict[str, Progress] = {}
+
+    def follow(self, order: Order, now: float) -> None:
+        for assignment in order.run:
+            if assignment.id not in self.allocs:
+                self.allocs[assignment.id] = self.live[assignment.id] = AllocRun.receive(assignment, now)
+                self._unadmitted[assignment.id] = self._touched[assignment.id] = None
+            elif (alloc := self.live.get(assignment.id)) and alloc.assignment != assignment:
+                alloc.assignment = assignment
+                self._touched[assignment.id] = None
+                self.unsaved[assignment.id] = alloc
+        wanted = {assignment.id for assignment in order.run}
+        unlisted = [key for key in self.live if key not in wanted] if order.base is None else []
+        for key in (*order.stop, *unlisted):
+            if key in self.live:
+                self.live[key].stop("The cluster stopped the alloc")
+                self._touched[key] = None
+                self.unsaved[key] = self.live[key]
+            elif key not in self.allocs:
+                self.news[key] = self.unacknowledged[key] = Progress(revision=1)
+
+    def hear(self, news: News, now: float) -> None:
+        if isinstance(news, Inventory):
+            self._take_stock(news, now)
+        elif alloc := self._owner(news.run):
+            alloc.hear(news, now)
+            self._touched[news.run.alloc] = None
+        elif isinstance(news, Started):
+            self.effects.append(Stop(news.run, SIGKILL, 0))
+        if isinstance(news, Exited):
+            self.effects.append(Forget(news.run))
+
+    def acknowledge(self, revisions: dict[str, int], now: float) -> None:
+        for key, revision in revisions.items():
+            if key in self.unacknowledged and self.unacknowledged[key].revision <= revision:
+                del self.unacknowledged[key]
+                if key in self.allocs and key not in self.live:
+                    self.allocs[key].settled_at = self._settled[key] = now
+                    self.unsaved[key] = self.allocs[key]
+
+    def touch(self, keys: Iterable[str]) -> None:
+        self._touched |= dict.fromkeys(keys)
+
+    def advance(self, now: float, last_contact: float, may_start: bool) -> None:
+        if not self._knows_keeper:
+            return
+        while self._alarms and self._alarms[0][0] <= now:
+            self._touched[heappop(self._alarms)[1]] = None
+        while self._touched:  # an alloc that ends may let another in
+            self._admit()
+            touched, self._touched = self._touched, {}
+            for key in touched:
+                if alloc := self.live.get(key):
+                    self._advance(key, alloc, now, last_contact, may_start)
+            self._admit()
+
+    def clean_up(self, before: float, disk_is_full: bool) -> None:
+        """An alloc is forgotten only once the leader knows its end, so it can never be ordered again."""
+        keep = KEPT_ON_A_FULL_DISK if disk_is_full else KEPT_FINISHED
+        oldest_first = sorted(self._settled, key=self._settled.__getitem__)
+        for position, key in enumerate(oldest_first):
+            if position < len(oldest_first) - keep or self._settled[key] < before:
+                del self._settled[key], self.allocs[key]
+                self.unsaved[key] = None
+                self.effects.append(Discard(key))
+
+    def next_time(self) -> float:
+        return self._alarms[0][0] if self._alarms else NEVER
+
+    def _advance(self, key: str, alloc: AllocRun, now: float, last_contact: float, may_start: bool) -> None:
+        effects = alloc.advance(now, last_contact, may_start)
+        self.effects += effects
+        changed = alloc.progress != self._progress.get(key)
+        if changed:
+            alloc.revision += 1
+            self._progress[key] = self.unacknowledged[key] = alloc.progress
+            if not any(run.phase == "starting" for run in alloc.tasks.values()):  # else more is a moment away
+                self.news[key] = self._progress[key]
+        if changed or effects:
+            self.unsaved[key] = alloc
+        if alloc.exited:
+            del self.live[key], self._progress[key]
+            self._alarm_of.pop(key, None)
+        elif (at := alloc.next_time(now, last_contact)) < NEVER and not now < self._alarm_of.get(
+            key, now
+        ) <= at:
+            self._alarm_of[key] = at
+            heappush(self._alarms, (at, key))
+
+    def _admit(self) -> None:
+        """The leader counts claims too, but not those that it has forgotten and we are still stopping."""
+        if not self._unadmitted:
+            return
+        holders = [alloc for alloc in self.live.values() if alloc.admitted]
+        any_leaving = any(alloc.stop_reason for alloc in holders)
+        held = sum((alloc.group.ask for alloc in holders), Amounts()) if any_leaving else Amounts()
+        for key in list(self._unadmitted):
+            if alloc := self.live.get(key):
+                if any_leaving and not (held + alloc.group.ask).fits_in(self._capacity):
+                    continue
+                alloc.admitted, held = True, held + alloc.group.ask
+                self._touched[key] = None
+            del self._unadmitted[key]
+
+    def _owner(self, run: RunId) -> AllocRun | None:
+        alloc = self.live.get(run.alloc)
+        return alloc if alloc and alloc.tasks[run.task].active and alloc.run_id(run.task) == run else None
+
+    def _take_stock(self, inventory: Inventory, now: float) -> None:
+        """Whatever we told an earlier connection may have been lost, so it is all said again."""
+        self._knows_keeper = True
+        known = {news.run for news in inventory.runs}
+        for news in inventory.runs:
+            self.hear(news, now)
+        for key, alloc in self.live.items():
+            self._touched[key] = None
+            for name, run in alloc.tasks.items():
+                run.instructed = False
+                if run.phase == "running" and alloc.run_id(name) not in known:
+                    alloc.hear(Exited(alloc.run_id(name), now, "vanished"), now)

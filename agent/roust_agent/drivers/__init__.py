@@ -1,0 +1,1 @@
+"""Drivers turn a task's `config` into something that the keeper can start."""

@@ -1,0 +1,126 @@
+"""Many nodes in one process, which run nothing: `python -m roust_agent.simulated CONFIG`."""
+
+import asyncio
+import sys
+import time
+import uuid
+from contextlib import aclosing
+from pathlib import Path
+
+import msgspec
+
+from roust_protocol import subjects
+from roust_protocol.bus import Bus, Envelope
+from roust_protocol.connection import Connection
+from roust_protocol.credentials import Credential
+from roust_protocol.daemon import run_daemon
+from roust_protocol.files import read_json
+from roust_protocol.model.job import Amounts
+from roust_protocol.model.progress import Progress, TaskState
+from roust_protocol.model.records import Fingerprint
+from roust_protocol.node_messages import (
+    MAX_REPORTS,
+    Ack,
+    Assignment,
+    FromNode,
+    Heartbeat,
+    Hello,
+    Order,
+    Report,
+    ToNode,
+)
+from roust_protocol.timings import Timings
+
+RACKS = 50
+_CAPACITY = Amounts(cpu=16 * 2000, memory=64 * 1024, disk=500_000)
+_BEATS_AT_A_TIME = 200
+_decode = msgspec.msgpack.Decoder(ToNode).decode
+
+
+class Simulation(msgspec.Struct, frozen=True):
+    credential: Credential
+    first: int
+    count: int
+    silent: bool  # leave allocs pending, instead of reporting them as running
+    timings: Timings = Timings()
+
+    @property
+    def names(self) -> list[str]:
+        return [f"sim-{number}" for number in range(self.first, self.first + self.count)]
+
+
+class _Node:
+    def __init__(self, name: str, number: int, silent: bool) -> None:
+        self._id = str(uuid.uuid5(uuid.NAMESPACE_DNS, name))
+        self._name, self._number, self._silent = name, number, silent
+        self._applied: int | None = None
+        self._unacknowledged: dict[str, Progress] = {}
+
+    def beat(self) -> list[FromNode]:
+        if self._applied is not None:
+            return [*self._report(self._unacknowledged), Heartbeat(self._id, self._applied, time.time())]
+        attributes = {"kernel.name": "linux", "cpu.arch": "amd64", "unique.hostname": self._name}
+        meta = {"rack": f"r{self._number % RACKS}"}
+        return [
+            Hello(Fingerprint(self._id, _CAPACITY, drivers=("raw_exec",), attributes=attributes, meta=meta))
+        ]
+
+    def hear(self, message: ToNode) -> list[FromNode]:
+        if isinstance(message, Ack):
+            for alloc, revision in message.reports.items():
+                if alloc in self._unacknowledged and self._unacknowledged[alloc].revision <= revision:
+                    del self._unacknowledged[alloc]
+            if message.version != self._applied:
+                self._applied = None
+        elif isinstance(message, Order) and message.base in (None, self._applied):
+            self._applied = message.version
+            news = {} if self._silent else {assignment.id: _running(assignment) for assignment in message.run}
+            news |= dict.fromkeys(message.stop, Progress(revision=2**32))
+            self._unacknowledged |= news
+            return self._report(news)
+        return []
+
+    def _report(self, reports: dict[str, Progress]) -> list[FromNode]:
+        items = list(reports.items())
+        return [
+            Report(self._id, dict(items[at : at + MAX_REPORTS])) for at in range(0, len(items), MAX_REPORTS)
+        ]
+
+
+def _running(assignment: Assignment) -> Progress:
+    obeyed = max((action.serial for action in assignment.actions), default=0)
+    tasks = {
+        task.name: TaskState("running", started_at=time.time()) for task in assignment.job.groups[0].tasks
+    }
+    return Progress(1 + obeyed, tasks, healthy=True, obeyed=obeyed)
+
+
+async def simulate(simulation: Simulation) -> None:
+    numbered = enumerate(simulation.names, simulation.first)
+    nodes = {name: _Node(name, number, simulation.silent) for number, name in numbered}
+    async with aclosing(await Connection.open(simulation.credential)) as bus:
+
+        async def hear(envelope: Envelope) -> None:
+            if node := nodes.get(name := subjects.name_in(envelope.subject)):
+                await _send(bus, name, node.hear(_decode(envelope.data)))
+
+        await bus.subscribe(subjects.to_node("*"), hear)
+        pause = 0.0  # all join at once, and then spread their heartbeats out
+        while True:
+            for position, (name, node) in enumerate(nodes.items(), 1):
+                await _send(bus, name, node.beat())
+                if position % _BEATS_AT_A_TIME == 0:
+                    await asyncio.sleep(pause * _BEATS_AT_A_TIME)
+            await asyncio.sleep(
+                pause * (len(nodes) % _BEATS_AT_A_TIME) if pause else simulation.timings.heartbeat
+            )
+            pause = simulation.timings.heartbeat / len(nodes)
+
+
+async def _send(bus: Bus, name: str, messages: list[FromNode]) -> None:
+    for message in messages:
+        await bus.publish(subjects.from_node(name), msgspec.msgpack.encode(message))
+
+
+if __name__ == "__main__":
+    run_daemon("simulator", simulate(read_json(Path(sys.argv[1]), Simulation)))

@@ -1,0 +1,1 @@
+"""A whole cluster on one machine, on loopback, for trying things and for tests."""

@@ -1,0 +1,100 @@
+"""Laying a new dev cluster out on disk: keys, ports, and a config file for each process."""
+
+import contextlib
+import random
+import socket
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+
+from roust_agent.config import AgentConfig
+from roust_agent.simulated import Simulation
+from roust_cli.dev.members import Member, Process
+from roust_protocol.files import write_json, write_private
+from roust_server.bus.authority import Authority
+from roust_server.bus.nats_server import Listener, NatsServer, configuration, find_nats_server
+from roust_server.config import ServerConfig
+from roust_server.settings import Settings
+
+LOOPBACK = "127.0.0.1"
+_PORTS = range(10_000, 32_000)  # below those that the kernel hands out, so a stopped server keeps its own
+
+
+class Shape(Struct, frozen=True):
+    nodes: int = 3
+    servers: int = 1
+    node_cpu: int | None = None
+    node_memory: int | None = None
+
+
+class Layout(Struct):
+    shape: Shape
+    settings: Settings
+    authority: Authority
+    servers: tuple[str, ...]
+    members: list[Member]
+
+
+def lay_out(folder: Path, shape: Shape, settings: Settings) -> Layout:
+    program = find_nats_server(shape.servers)
+    ports = iter(_free_ports(2 * shape.servers))
+    listeners = [
+        Listener(f"server-{n}", LOOPBACK, next(ports), next(ports)) for n in range(1, shape.servers + 1)
+    ]
+    urls = tuple(f"nats://{listener.host}:{listener.port}" for listener in listeners)
+    layout = Layout(shape, settings, Authority.generate(), urls, [])
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    layout.members += (_server(layout, folder / me.name, program, me, listeners) for me in listeners)
+    layout.members += (_node(layout, folder / f"node-{n}") for n in range(1, shape.nodes + 1))
+    return layout
+
+
+def simulator(layout: Layout, folder: Path, count: int, silent: bool) -> Member:
+    first = sum(len(member.nodes) for member in layout.members if not member.data_folder)
+    credential = layout.authority.for_simulated_nodes(layout.servers)
+    simulation = Simulation(credential, first, count, silent, layout.settings.timings)
+    name = f"sim-{first}-to-{first + count - 1}"
+    process = _python("roust_agent.simulated", folder / name / "simulator.json", simulation)
+    return Member(name, "node", (process,), tuple(simulation.names))
+
+
+def _server(
+    layout: Layout, folder: Path, program: NatsServer, me: Listener, everyone: list[Listener]
+) -> Member:
+    authority, own_bus = layout.authority, (f"nats://{me.host}:{me.port}",)
+    storage, front = authority.for_storage(me.name, own_bus), authority.for_front(me.name, own_bus)
+    config = ServerConfig(me.name, storage, front, len(everyone), layout.settings)
+    scheduler = _python("roust_server.daemon", folder / "server.json", config)
+    write_private(folder / "nats.conf", configuration(program, me, everyone, authority, folder))
+    return Member(
+        me.name, "server", (Process((program.path, "--config"), str(folder / "nats.conf")), scheduler)
+    )
+
+
+def _node(layout: Layout, folder: Path) -> Member:
+    config = AgentConfig(
+        layout.authority.for_node(folder.name, layout.servers),
+        data_folder=str(folder / "data"),
+        cpu=layout.shape.node_cpu,
+        memory=layout.shape.node_memory,
+        raw_exec=True,
+        timings=layout.settings.timings,
+    )
+    agent = _python("roust_agent.daemon", folder / "agent.json", config)
+    return Member(folder.name, "node", (agent,), (folder.name,), config.data_folder)
+
+
+def _python(module: str, path: Path, config: object) -> Process:
+    path.parent.mkdir(exist_ok=True)
+    write_json(path, config)
+    return Process((sys.executable, "-m", module), str(path))
+
+
+def _free_ports(count: int) -> list[int]:
+    found: set[int] = set()
+    while len(found) < count:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind((LOOPBACK, random.choice(_PORTS)))
+            found.add(probe.getsockname()[1])
+    return list(found)

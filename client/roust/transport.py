@@ -1,0 +1,62 @@
+"""Getting one request to the leader and its reply back, across elections and lost messages."""
+
+import asyncio
+import secrets
+from typing import TypeVar
+
+import msgspec
+
+from roust_protocol import subjects
+from roust_protocol.bus import MAX_MESSAGE, Bus, NoAnswer
+from roust_protocol.errors import Refused, Unreachable
+from roust_protocol.requests import Command, Query, ReadLog, Reply, Request
+
+T = TypeVar("T")
+
+PATIENCE = 30.0  # outlasts two elections of the bus, and is far less than receipts are kept
+_FIRST_TIMEOUT = 1.0
+_RETRY = 0.02
+
+_decode_reply = msgspec.msgpack.Decoder(Reply).decode
+
+
+class Transport:
+    def __init__(self, bus: Bus, name: str, patience: float = PATIENCE) -> None:
+        self._bus = bus
+        self._subject = subjects.from_client(name)
+        self._patience = patience
+
+    def new_request_id(self) -> str:
+        return secrets.token_hex(12)
+
+    async def call(
+        self, body: Command | Query | ReadLog, kind: type[T], after: int | None = None, wait: float = 0.0
+    ) -> tuple[T, int]:
+        """The answer, and the index of the state that it came from.
+
+        Each try carries the same id, so a command acts once however many of them arrive.
+        """
+        data = msgspec.msgpack.encode(Request(self.new_request_id(), body, after, wait))
+        if len(data) > MAX_MESSAGE:
+            raise Refused(f"the request is {len(data) // 2**20} MB; the limit is {MAX_MESSAGE // 2**20} MB")
+        reply = await self._deliver(data, wait, isinstance(body, Command))
+        if reply.failure:
+            raise reply.failure.error()
+        return msgspec.msgpack.decode(reply.value, type=kind), reply.index
+
+    async def _deliver(self, data: bytes, wait: float, is_command: bool) -> Reply:
+        clock, timeout = asyncio.get_running_loop().time, _FIRST_TIMEOUT
+        deadline = clock() + wait + self._patience
+        while (began := clock()) < deadline:
+            try:
+                return _decode_reply(
+                    await self._bus.request(self._subject, data, min(wait + timeout, deadline - began))
+                )
+            except NoAnswer:
+                timeout += max(0.0, clock() - began - wait) / 2  # a long listing may simply be slow
+                await asyncio.sleep(_RETRY)
+        doubt = "; the command may or may not have taken effect" if is_command else ""
+        raise Unreachable(
+            f"the cluster did not answer within {self._patience:g}s{doubt};"
+            " check that most of its servers are running (`roust dev ps`)"
+        )

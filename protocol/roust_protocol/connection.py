@@ -1,0 +1,199 @@
+"""The bus, over NATS, with the settings and repairs that keep nats-py alive through faults."""
+
+import asyncio
+import contextlib
+import secrets
+from itertools import count
+from typing import Any
+
+import nats.errors
+from nats.aio.client import Client as NatsClient
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from roust_protocol import subjects
+from roust_protocol.bus import Envelope, Handler, NoAnswer, NoResponders, Unsubscribe
+from roust_protocol.credentials import Credential
+from roust_protocol.errors import Unreachable
+
+_PART_SIZE = 2**20
+_PART = "Roust-Part"
+
+
+class _HardyClient(NatsClient):
+    async def _attempt_reconnect(self) -> None:
+        # Closing politely would wait for a frozen server, for a minute or more.
+        if writer := getattr(self._transport, "_io_writer", None):
+            writer.transport.abort()
+        await super()._attempt_reconnect()
+
+    async def _process_msg(self, *frame: Any) -> None:
+        # Otherwise one bad reply subject or header block, from anyone, ends the read loop for good.
+        with contextlib.suppress(UnicodeDecodeError, IndexError):
+            await super()._process_msg(*frame)
+
+
+class Connection:
+    def __init__(self, credential: Credential) -> None:
+        self.client = _HardyClient()
+        self.interruptions = 0
+        self._credential = credential
+        self._inbox = f"{subjects.inbox(credential.role, credential.name)}.{secrets.token_hex(8)}"
+        self._serials = count()
+        self._answers: dict[str, asyncio.Future[bytes]] = {}
+        self._handlers: dict[str, Handler] = {}
+        self._subscriptions: dict[str, Subscription] = {}
+        self._parts: dict[str, list[bytes]] = {}
+        self._last_error: Exception | None = None
+        self._reopening: asyncio.Task[None] | None = None
+        self._closing = False
+
+    @classmethod
+    async def open(cls, credential: Credential, patience: float | None = None) -> "Connection":
+        """Connect, trying for `patience` seconds or for ever. Afterwards it reconnects by itself."""
+        self = cls(credential)
+        try:
+            await asyncio.wait_for(self._connect(), patience)
+        except TimeoutError:
+            await self.aclose()
+            refused = "authorization" in str(self._last_error).lower()
+            raise Unreachable(
+                f"cannot reach the cluster at {', '.join(credential.servers)}: "
+                + (
+                    "it refused our credential, which may belong to another cluster"
+                    if refused
+                    else "no server answers; check that it is running (`roust dev ps`, `roust dev up`)"
+                )
+            ) from None
+        return self
+
+    @classmethod
+    def in_background(cls, credential: Credential) -> "Connection":
+        """Usable at once, as if the bus were away."""
+        self = cls(credential)
+        self._reopening = asyncio.create_task(self._connect())
+        return self
+
+    async def aclose(self) -> None:
+        self._closing = True
+        if self._reopening:
+            self._reopening.cancel()
+        if self.connected:
+            with contextlib.suppress(nats.errors.Error, OSError):
+                await self.client.flush(1)
+        with contextlib.suppress(nats.errors.Error, OSError):
+            await self.client.close()
+
+    @property
+    def connected(self) -> bool:
+        return self.client.is_connected and not self._reopening
+
+    async def publish(self, subject: str, data: bytes, reply: str = "") -> None:
+        if not self.connected:
+            return
+        if len(data) <= _PART_SIZE or self._credential.role != "server":
+            await self.client.publish(subject, data, reply)
+            return
+        starts = range(0, len(data), _PART_SIZE)
+        for number, start in enumerate(starts, 1):
+            header = {_PART: f"{number}/{len(starts)}"}
+            await self.client.publish(subject, data[start : start + _PART_SIZE], reply, header)
+
+    async def subscribe(self, subject: str, handler: Handler) -> Unsubscribe:
+        async def unsubscribe() -> None:
+            del self._handlers[subject]
+            if subscription := self._subscriptions.pop(subject, None):
+                with contextlib.suppress(nats.errors.Error):
+                    await subscription.unsubscribe()
+
+        self._handlers[subject] = handler
+        if not self._reopening:
+            await self._listen(subject, handler)
+        return unsubscribe
+
+    async def request(
+        self, subject: str, data: bytes, timeout: float, headers: dict[str, str] | None = None
+    ) -> bytes:
+        if not self.connected:
+            raise NoAnswer
+        reply = f"{self._inbox}.{next(self._serials)}"
+        answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        self._answers[reply] = answer
+        try:
+            async with asyncio.timeout(timeout):
+                await self.client.publish(subject, data, reply, headers)
+                return await answer
+        except TimeoutError:
+            raise NoAnswer from None
+        finally:
+            del self._answers[reply]
+            self._parts.pop(reply, None)
+
+    async def _connect(self) -> None:
+        await self.client.connect(
+            list(self._credential.servers),
+            name=self._credential.name,
+            user_jwt_cb=lambda: bytearray(self._credential.jwt.encode()),
+            signature_cb=self._credential.sign,
+            inbox_prefix=subjects.inbox(self._credential.role, self._credential.name),
+            ping_interval=1,  # by default a frozen server goes unnoticed for six minutes
+            max_outstanding_pings=2,
+            connect_timeout=1,
+            reconnect_time_wait=0.05,  # type: ignore[arg-type]
+            max_reconnect_attempts=-1,
+            pending_size=0,  # by default, what was published while away is sent late
+            error_cb=self._on_error,
+            disconnected_cb=self._on_disconnected,
+            closed_cb=self._on_closed,
+        )
+        await self.client.subscribe(f"{self._inbox}.*", cb=self._on_answer)
+        for subject, handler in list(self._handlers.items()):
+            await self._listen(subject, handler)
+        self._reopening = None
+        self.interruptions += 1
+
+    async def _listen(self, subject: str, handler: Handler) -> None:
+        async def deliver(message: Msg) -> None:
+            if (data := self._whole(message)) is not None:
+                await handler(Envelope(message.subject, data, message.reply))
+
+        self._subscriptions[subject] = await self.client.subscribe(subject, cb=deliver)
+
+    async def _on_answer(self, message: Msg) -> None:
+        answer = self._answers.get(message.subject)
+        if answer is None or answer.done():
+            return
+        if message.headers and message.headers.get("Status") == "503":
+            answer.set_exception(NoResponders())
+        elif (data := self._whole(message)) is not None:
+            answer.set_result(data)
+
+    def _whole(self, message: Msg) -> bytes | None:
+        """The payload, once all of its parts have come. Servers take no parts, so none can pile up there."""
+        if not message.headers or _PART not in message.headers or self._credential.role == "server":
+            return message.data
+        number, _, total = message.headers[_PART].partition("/")
+        parts = [] if number == "1" else self._parts.pop(message.subject, [])
+        parts.append(message.data)
+        if str(len(parts)) != number:
+            return None
+        if number == total:
+            return b"".join(parts)
+        self._parts[message.subject] = parts
+        return None
+
+    async def _on_error(self, error: Exception) -> None:
+        self._last_error = error
+        self.interruptions += isinstance(error, nats.errors.SlowConsumerError)
+
+    async def _on_disconnected(self) -> None:
+        self.interruptions += 1
+        for answer in self._answers.values():
+            if not answer.done():
+                answer.set_exception(NoAnswer())
+
+    async def _on_closed(self) -> None:
+        # nats-py gives up for good on most server errors.
+        if not self._closing and not self._reopening:
+            self.client = _HardyClient()
+            self._reopening = asyncio.create_task(self._connect())

@@ -1,0 +1,52 @@
+"""What every daemon has around its real work: a clock, logging, an event loop and an exit code."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import sys
+import time
+from collections.abc import Coroutine
+
+import structlog
+import uvloop
+
+from roust_protocol.errors import RoustError
+from roust_protocol.timings import Clock
+
+
+def steady_clock() -> Clock:
+    """Unix time that never jumps, and that goes on counting through a suspend."""
+    origin = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    return lambda: origin + time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def run_daemon(name: str, work: Coroutine[None, None, None]) -> None:
+    """Run until SIGTERM or SIGINT, which cancel the work so that it can say goodbye."""
+    structlog.configure(
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
+            structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "name", "event"]),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    structlog.contextvars.bind_contextvars(name=name)
+    try:
+        uvloop.run(_until_signalled(work))
+    except* RoustError as errors:
+        for error in errors.exceptions:
+            structlog.get_logger().error(str(error))
+        raise SystemExit(1) from None
+
+
+async def _until_signalled(work: Coroutine[None, None, None]) -> None:
+    task = asyncio.create_task(work)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        await task

@@ -1,0 +1,213 @@
+"""The records that make up a cluster's state. They are stored, so a field is only ever added."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from roust_protocol.errors import NotFound, Refused
+from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
+from roust_protocol.model.progress import Progress, Text
+from roust_protocol.reasons import Heard, Reason, Wait
+
+
+class Record(Struct, frozen=True, tag=True, tag_field="record", omit_defaults=True, gc=False):
+    pass
+
+
+class Cluster(Record, frozen=True):
+    id: str = ""
+    incarnation: int = 0
+    epoch: int = 0
+    leader: str = ""
+    led_since: float = 0.0
+    snapshots: tuple[int, ...] = ()  # the log sequences at which the kept snapshots were cut
+
+
+class JobVersion(Record, frozen=True):
+    spec: Job
+    version: int
+    submitted_at: float
+
+
+class JobHead(Record, frozen=True):
+    """Which version of a job is current, and how far it has got."""
+
+    key: JobKey
+    version: int
+    fresh_from: int = 0  # allocs of earlier versions date from before the job was last stopped
+    stopped: bool = False
+    finished_at: float | None = None  # nothing runs, and nothing will
+
+
+class Action(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Something that an operator wants done to an alloc."""
+
+    kind: Literal["stop", "restart", "signal"]
+    actor: str
+    task: str = ""  # every task, if empty
+    signal: str = ""
+    serial: int = 0  # given once it has passed the gate
+
+
+AllocStatus = Literal["pending", "running", "complete", "failed", "lost", "unknown"]
+
+
+class Alloc(Record, frozen=True):
+    id: str
+    job: JobKey
+    group: str
+    index: int
+    version: int
+    node: str
+    claim: Amounts
+    evaluation: str
+    placed_because: Reason
+    created_at: float
+    score: float = 0.0
+    previous: str = ""
+    next: str = ""
+    reschedules: tuple[float, ...] = ()  # when its forerunners were rescheduled
+
+    stopped_because: Reason | None = None  # None while it is meant to run
+    given_up_because: Reason | None = None  # it failed, and will not be replaced
+    asked: tuple[Action, ...] = ()  # waiting at the gate
+    actions: tuple[Action, ...] = ()  # sent to the node, and not yet obeyed
+    purged: bool = False  # its job is gone; only its claim matters, until it exits
+
+    status: AllocStatus = "pending"
+    progress: Progress = Progress()
+    cut_off_at: float | None = None  # when its node was last heard, while that node is down
+    exited_at: float | None = None  # its claim holds until the node confirms this
+
+    @property
+    def name(self) -> str:
+        return f"{self.job.id}.{self.group}[{self.index}]"
+
+    @property
+    def group_key(self) -> GroupKey:
+        return GroupKey(self.job, self.group)
+
+    @property
+    def desired(self) -> Literal["run", "stop"]:
+        return "run" if self.stopped_because is None else "stop"
+
+    @property
+    def live(self) -> bool:
+        """As far as a node that we can hear has said, its processes have not all exited."""
+        return self.exited_at is None and self.cut_off_at is None
+
+    @property
+    def serving(self) -> bool:
+        """Running and staying, and not known to be unhealthy."""
+        return (
+            self.status == "running"
+            and self.stopped_because is None
+            and self.progress.healthy is not False
+            and not (self.actions and any(action.kind == "restart" for action in self.actions))
+        )
+
+    @property
+    def available(self) -> bool:
+        return self.progress.healthy is True and self.serving
+
+
+Labels = Annotated[dict[Text, Text], Meta(max_length=512)]
+
+
+class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a node says about itself."""
+
+    id: Text  # belongs to its data folder
+    capacity: Amounts
+    datacenter: Text = "dc1"
+    pool: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,128}\Z")] = "default"
+    node_class: Text = ""
+    drivers: Annotated[tuple[Text, ...], Meta(max_length=32)] = ()
+    attributes: Labels = {}
+    meta: Labels = {}
+
+
+NodeStatus = Literal["ready", "restarting", "lagging", "down"]
+
+
+class Node(Record, frozen=True):
+    name: str
+    fingerprint: Fingerprint
+    status_at: float
+    status: NodeStatus = "ready"
+    because: Reason = Heard()
+    eligible: bool = True
+    drained_at: float | None = None  # when its last drain completed, while it is still ineligible
+
+
+EvaluationStatus = Literal["pending", "waiting", "blocked", "complete", "superseded"]
+
+
+class Evaluation(Record, frozen=True):
+    """One spell of work on a job. It stays open until nothing is left to wait for."""
+
+    id: str
+    job: JobKey
+    trigger: Reason
+    created_at: float
+    status: EvaluationStatus = "pending"
+    waits: tuple[Wait, ...] = ()
+    wake_at: float | None = None
+    placed: int = 0
+    stopped: int = 0
+    closed_at: float | None = None
+
+
+class Baseline(Struct, frozen=True, gc=False):
+    group: GroupKey
+    available: int
+
+
+class Drain(Record, frozen=True):
+    """Exists from the request until the turn ends."""
+
+    node: str
+    pool: str
+    ticket: int  # its place in the queue, and its name in the lock
+    requested_at: float
+    deadline: float | None = None
+    forced: bool = False  # by the operator, or by an expired deadline
+    turn: Literal["queued", "claiming", "held"] = "queued"
+    baselines: tuple[Baseline, ...] = ()
+    waits: tuple[Wait, ...] = ()
+
+    @property
+    def evicting(self) -> bool:
+        return self.forced or self.turn == "held"
+
+
+class Failure(Struct, frozen=True, gc=False):
+    kind: Literal["not found", "refused"]
+    message: str
+
+    @classmethod
+    def of(cls, error: NotFound | Refused) -> "Failure":
+        return cls("not found" if isinstance(error, NotFound) else "refused", str(error))
+
+    def error(self) -> NotFound | Refused:
+        return NotFound(self.message) if self.kind == "not found" else Refused(self.message)
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a command did."""
+
+    subject: str = ""  # the job id, alloc id or node name that it acted on
+    evaluation: str = ""  # to follow; empty if there was nothing to do
+    version: int | None = None
+    warnings: tuple[str, ...] = ()
+    unchanged: bool = False  # the job was already just so
+
+
+class Receipt(Record, frozen=True):
+    """A command's result, kept so that a repeat of the request gets the same answer and does nothing."""
+
+    actor: str
+    request: str
+    at: float
+    result: Outcome = Outcome()
+    failure: Failure | None = None

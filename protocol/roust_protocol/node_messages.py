@@ -1,0 +1,101 @@
+"""What nodes and the leader say to each other. Any of these may be lost, repeated or late."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from roust_protocol.model.job import Job
+from roust_protocol.model.progress import Count, Progress, Text, Time
+from roust_protocol.model.records import Action, Fingerprint
+
+MAX_REPORTS = 500  # in one message
+
+Reports = Annotated[dict[Text, Progress], Meta(max_length=MAX_REPORTS)]  # by alloc id
+
+
+class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+class Hello(_Message, frozen=True):
+    """Registers the node and asks for all of its desired state.
+
+    It carries the unacknowledged reports, so that a returning node is judged on fresh news.
+    """
+
+    fingerprint: Fingerprint
+    reports: Reports = {}
+
+
+class Heartbeat(_Message, frozen=True):
+    node_id: Text
+    applied: Count
+    sent_at: Time
+
+
+class Report(_Message, frozen=True):
+    node_id: Text
+    reports: Reports
+
+
+class Restarting(_Message, frozen=True):
+    node_id: Text
+
+
+FromNode = Hello | Heartbeat | Report | Restarting
+
+
+class Stamp(Struct, frozen=True):
+    """Who speaks, and from which point of the log."""
+
+    cluster: str
+    incarnation: int
+    epoch: int
+    index: int
+
+
+class Assignment(Struct, frozen=True, omit_defaults=True):
+    """An alloc that should run."""
+
+    id: str
+    index: int
+    version: int
+    job: Job  # with the alloc's group only
+    migrated: bool = False  # its health is judged by `migrate`, not by `update`
+    actions: tuple[Action, ...] = ()
+
+
+class Order(_Message, frozen=True):
+    """Desired state: the changes since version `base`, or all of it if `base` is None."""
+
+    stamp: Stamp
+    base: int | None
+    version: int
+    run: tuple[Assignment, ...] = ()
+    stop: tuple[str, ...] = ()
+
+
+class Ack(_Message, frozen=True):
+    stamp: Stamp
+    version: int | None  # of the node's desired state; None asks for a Hello
+    heartbeat: float | None = None  # the `sent_at` of the heartbeat that it answers
+    reports: dict[str, int] = {}  # revisions, by alloc id
+
+
+class Rejected(_Message, frozen=True):
+    node_id: str
+    message: str
+
+
+class TailLog(_Message, frozen=True):
+    """Forwarded by the leader. The node answers the client itself."""
+
+    alloc: str
+    task: str
+    stream: Literal["stdout", "stderr"]
+    offset: int
+    wait: float
+    exited: bool  # so a node that lacks the alloc has cleaned it up, rather than not yet got it
+
+
+ToNode = Order | Ack | Rejected | TailLog

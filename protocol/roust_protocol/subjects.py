@@ -1,0 +1,35 @@
+"""The subjects on the bus. A credential is limited to those that carry its own name."""
+
+import re
+
+NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")  # of a node or client: anything else could be a wildcard
+_INBOX_TAIL = re.compile(r"(\.\w{1,64}){1,4}", re.ASCII)
+
+LOG = "roust.log"
+PING = "roust.ping"
+
+
+def from_node(node: str) -> str:
+    return f"roust.up.{node}"
+
+
+def to_node(node: str) -> str:
+    return f"roust.down.{node}"
+
+
+def from_client(client: str) -> str:
+    return f"roust.ask.{client}"
+
+
+def inbox(role: str, name: str) -> str:
+    return f"roust.inbox.{role}.{name}"
+
+
+def is_in_inbox(reply: str, role: str, name: str) -> bool:
+    prefix = inbox(role, name)
+    return reply.startswith(prefix) and _INBOX_TAIL.fullmatch(reply, len(prefix)) is not None
+
+
+def name_in(subject: str) -> str:
+    """Who sent a message, or is to get it. The bus has checked this; a payload could claim anything."""
+    return subject.rpartition(".")[2]

@@ -1,0 +1,50 @@
+"""The answers to queries, where a record alone would not do."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from roust_protocol.model.job import Amounts, JobKey, JobType
+from roust_protocol.model.records import Drain, Evaluation, Node
+
+
+class GroupSummary(Struct):
+    """A group's allocs by status. Finished allocs count until they are collected."""
+
+    desired: int = 0
+    queued: int = 0  # wanted, but no node has room
+    pending: int = 0
+    running: int = 0
+    complete: int = 0
+    failed: int = 0
+    lost: int = 0
+    unknown: int = 0
+    healthy: int = 0  # running, healthy, staying, and on the current version
+
+
+class JobView(Struct, frozen=True):
+    key: JobKey
+    name: str
+    type: JobType
+    priority: int
+    datacenters: tuple[str, ...]
+    version: int
+    submitted_at: float
+    status: Literal["pending", "running", "dead"]
+    stopped: bool
+    groups: dict[str, GroupSummary]
+    evaluation: Evaluation | None  # the open one
+
+
+class NodeView(Struct, frozen=True):
+    node: Node
+    claimed: Amounts
+    allocs: int  # that have not exited
+    drain: Drain | None
+
+
+class LogChunk(Struct, frozen=True):
+    data: bytes
+    offset: int  # just past the data
+    caught_up: bool  # there is no more for now
+    ended: bool  # the task is dead, and this is the last of its output

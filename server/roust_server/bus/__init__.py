@@ -1,0 +1,1 @@
+"""Running nats-server, and minting the credentials that it accepts."""

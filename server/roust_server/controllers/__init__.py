@@ -1,0 +1,1 @@
+"""Decides what commands, reports and timers change. Pure: no I/O, clock or randomness."""

@@ -1,0 +1,76 @@
+"""Garbage collection. Nothing goes that a later decision could need."""
+
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from roust_protocol.model.records import Alloc
+from roust_server.events import CollectionDue
+from roust_server.scheduler.plan import SLICE
+from roust_server.state.changes import (
+    Change,
+    RemoveAlloc,
+    RemoveEvaluation,
+    RemoveJob,
+    RemoveNode,
+    RemoveReceipt,
+    RemoveVersion,
+)
+from roust_server.state.job_state import JobState
+from roust_server.state.state import State
+
+KEPT_VERSIONS = 6
+
+
+def collect(state: State, due: CollectionDue) -> list[Change]:
+    if due.job is None:
+        return list(islice(_cluster_garbage(state, due), SLICE))
+    job = state.jobs.get(due.job)
+    return list(islice(_job_garbage(state, job, due), SLICE)) if job else []
+
+
+def _cluster_garbage(state: State, due: CollectionDue) -> Iterator[Change]:
+    for receipt in takewhile(lambda r: r.at < due.receipts_before, state.receipts.values()):
+        yield RemoveReceipt(receipt.actor, receipt.request)
+    for node in state.nodes.values():
+        long_down = node.status == "down" and node.status_at < due.nodes_before
+        if (
+            long_down
+            and node.name not in state.drains
+            and all(a.stopped_because for a in state.on_node(node.name))
+        ):
+            yield RemoveNode(node.name)
+    for alloc in state.stranded():
+        if alloc.purged:
+            yield RemoveAlloc(alloc.job, alloc.node, alloc.id)
+
+
+def _job_garbage(state: State, job: JobState, due: CollectionDue) -> Iterator[Change]:
+    head = job.head
+    over = (head.stopped or job.spec.type == "batch") and not job.open_evaluation
+    long_over = over and head.finished_at is not None and head.finished_at < due.jobs_before
+    if long_over and all(_ended_at(state, alloc) is not None for alloc in job.allocs.values()):
+        yield RemoveJob(head.key)
+        return
+    for alloc in job.allocs.values():
+        ended_at = _ended_at(state, alloc)
+        if ended_at is not None and ended_at < due.allocs_before and not _holds_a_slot(job, alloc):
+            yield RemoveAlloc(alloc.job, alloc.node, alloc.id)
+    for evaluation in job.evaluations.values():
+        if evaluation.closed_at is not None and evaluation.closed_at < due.allocs_before:
+            yield RemoveEvaluation(head.key, evaluation.id)
+    in_use = {version for _, version, _, _ in job.census}
+    for version in job.versions:
+        if version <= head.version - KEPT_VERSIONS and version not in in_use:
+            yield RemoveVersion(head.key, version)
+
+
+def _ended_at(state: State, alloc: Alloc) -> float | None:
+    """An exit that was never confirmed is waited for as long as the node is known."""
+    return alloc.exited_at if alloc.exited_at is not None or alloc.node in state.nodes else alloc.cut_off_at
+
+
+def _holds_a_slot(job: JobState, alloc: Alloc) -> bool:
+    """Without its record, finished work would run again and a missing alloc would go uncounted."""
+    if not alloc.stopped_because:
+        return True
+    return not alloc.next and (alloc.progress.succeeded or job.open_evaluation is not None)

@@ -1,0 +1,91 @@
+"""Nodes joining, falling silent, coming back and being removed."""
+
+from msgspec.structs import replace
+
+from roust_protocol.errors import Refused
+from roust_protocol.model.records import Alloc, Node, NodeStatus
+from roust_protocol.reasons import Heard, NodeLost, OrdersIgnored, Reason, RestartAnnounced, Unheard
+from roust_protocol.requests import PurgeNode, SetEligibility
+from roust_server.controllers.reports import stored, with_progress
+from roust_server.events import NodeFellSilent, NodeGreeted, NodeLagged, NodeRestarting
+from roust_server.state.changes import Change, RemoveDrain, RemoveNode
+from roust_server.state.lookup import find_node, group_of
+from roust_server.state.state import State
+
+
+def name_is_taken(node: Node | None, node_id: str) -> bool:
+    """Another machine, or a wiped one, gets a name only once its holder is down."""
+    return node is not None and node.fingerprint.id != node_id and node.status != "down"
+
+
+def greet(state: State, event: NodeGreeted, now: float) -> list[Change]:
+    known = state.nodes.get(event.node)
+    node = (
+        replace(known, fingerprint=event.fingerprint) if known else Node(event.node, event.fingerprint, now)
+    )
+    if node.status in ("down", "restarting"):
+        node = _with_status(node, "ready", Heard(), now)
+    changes: list[Change] = [] if node == known else [node]
+    has_its_data = known is not None and known.fingerprint.id == event.fingerprint.id
+    for alloc in state.on_node(event.node):
+        updated = alloc if alloc.cut_off_at is None else _reconnected(alloc if has_its_data else _lost(alloc))
+        if progress := event.reports.get(alloc.id):
+            updated = with_progress(updated, progress, now)
+        if updated is not alloc:
+            changes.append(stored(updated))
+    return changes
+
+
+def expect_restart(state: State, event: NodeRestarting, now: float) -> list[Change]:
+    node = state.nodes[event.node]
+    return [] if node.status == "restarting" else [_with_status(node, "restarting", RestartAnnounced(), now)]
+
+
+def note_lag(state: State, event: NodeLagged, now: float) -> list[Change]:
+    node = state.nodes[event.node]
+    if event.lagging:
+        return [_with_status(node, "lagging", OrdersIgnored(), now)]
+    return [_with_status(node, "ready", Heard(), now)]
+
+
+def mark_down(state: State, event: NodeFellSilent, now: float) -> list[Change]:
+    node = _with_status(state.nodes[event.node], "down", Unheard(event.last_heard), now)
+    return [node, *(_cut_off(state, alloc, event.last_heard) for alloc in state.on_node(node.name))]
+
+
+def set_eligibility(state: State, command: SetEligibility) -> list[Change]:
+    node = find_node(state, command.node)
+    if not command.eligible:
+        return [replace(node, eligible=False)]
+    if node.name in state.drains:
+        raise Refused(f"{node.name} is draining; `roust node drain --disable {node.name}` ends that")
+    return [replace(node, eligible=True, drained_at=None)]
+
+
+def purge(state: State, command: PurgeNode, now: float) -> list[Change]:
+    """Its allocs are lost, but keep their claims: the node may be alive, and will then join again."""
+    name = find_node(state, command.node).name
+    allocs = [_lost(a if a.cut_off_at is not None else _cut_off(state, a, now)) for a in state.on_node(name)]
+    return [*allocs, *([RemoveDrain(name)] if name in state.drains else []), RemoveNode(name)]
+
+
+def _with_status(node: Node, status: NodeStatus, because: Reason, now: float) -> Node:
+    return replace(node, status=status, because=because, status_at=now)
+
+
+def _cut_off(state: State, alloc: Alloc, last_heard: float) -> Alloc:
+    alloc = replace(alloc, cut_off_at=last_heard)
+    if alloc.stopped_because:  # it was leaving anyway, and keeps that reason
+        return alloc if alloc.status == "lost" else replace(alloc, status="complete")
+    policy = group_of(state, alloc).disconnect
+    return replace(alloc, status="unknown") if policy.lost_after or not policy.replace else _lost(alloc)
+
+
+def _lost(alloc: Alloc) -> Alloc:
+    if alloc.stopped_because:
+        return alloc
+    return replace(alloc, status="lost", stopped_because=NodeLost(alloc.node), asked=())
+
+
+def _reconnected(alloc: Alloc) -> Alloc:
+    return replace(alloc, cut_off_at=None, status="lost" if alloc.status == "lost" else alloc.progress.status)

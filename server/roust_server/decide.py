@@ -1,0 +1,54 @@
+"""The one door into the core: state and event in, changes out."""
+
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from roust_protocol import __version__
+from roust_server import events
+from roust_server.controllers import collector, commands, drains, nodes, reports
+from roust_server.events import Decision, Event, Moment
+from roust_server.scheduler.evaluate import evaluate
+from roust_server.state.changes import Change
+from roust_server.state.state import State
+
+KEPT_SNAPSHOTS = 2
+
+
+def decide(state: State, event: Event, moment: Moment) -> Decision:
+    """Leaves the state as it was. The same arguments always give the same decision."""
+    return Decision(moment, event, _changes(state, event, moment), __version__)
+
+
+def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
+    cluster, now = state.cluster, moment.now
+    match event:
+        case events.EvaluationDue():
+            return evaluate(state, event, moment)
+        case events.NodeReported():
+            return reports.take_reports(state, event, now)
+        case events.Commanded():
+            return commands.obey(state, event, moment)
+        case events.NodeGreeted():
+            return nodes.greet(state, event, now)
+        case events.NodeRestarting():
+            return nodes.expect_restart(state, event, now)
+        case events.NodeLagged():
+            return nodes.note_lag(state, event, now)
+        case events.NodeFellSilent():
+            return nodes.mark_down(state, event, now)
+        case events.DrainsDue():
+            return drains.advance(state, now)
+        case events.LockWritten():
+            return drains.grant_turns(state, event)
+        case events.CollectionDue():
+            return collector.collect(state, event)
+        case events.SnapshotSaved():
+            return [replace(cluster, snapshots=(*cluster.snapshots, event.sequence)[-KEPT_SNAPSHOTS:])]
+        case events.TookOver():
+            identity = cluster.id or next(moment.ids())
+            return [
+                replace(cluster, id=identity, epoch=cluster.epoch + 1, leader=event.server, led_since=now)
+            ]
+        case _:
+            assert_never(event)

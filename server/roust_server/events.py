@@ -1,0 +1,119 @@
+"""What can happen to a cluster. An event and its moment hold all that a decision reads beyond the state."""
+
+from collections.abc import Iterator
+from hashlib import shake_128
+from itertools import count
+
+from msgspec import Struct
+
+from roust_protocol.model.job import JobKey
+from roust_protocol.model.progress import Progress
+from roust_protocol.model.records import Fingerprint
+from roust_protocol.reasons import Reason
+from roust_protocol.requests import Command
+from roust_server.state.changes import Change
+
+
+class _Event(Struct, frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+class TookOver(_Event, frozen=True):
+    server: str
+
+
+class Commanded(_Event, frozen=True):
+    actor: str
+    request: str
+    command: Command
+
+
+class NodeGreeted(_Event, frozen=True):
+    node: str
+    fingerprint: Fingerprint
+    reports: dict[str, Progress]
+
+
+class NodeReported(_Event, frozen=True):
+    node: str
+    reports: dict[str, Progress]
+
+
+class NodeRestarting(_Event, frozen=True):
+    node: str
+
+
+class NodeLagged(_Event, frozen=True):
+    node: str
+    lagging: bool
+
+
+class NodeFellSilent(_Event, frozen=True):
+    node: str
+    last_heard: float
+
+
+class EvaluationDue(_Event, frozen=True):
+    job: JobKey
+    trigger: Reason
+
+
+class DrainsDue(_Event, frozen=True):
+    pass
+
+
+class LockWritten(_Event, frozen=True):
+    tickets: tuple[int, ...]  # of the drains that the key now names
+
+
+class CollectionDue(_Event, frozen=True):
+    """Garbage is whatever ended before these times."""
+
+    job: JobKey | None  # None is for what belongs to no job
+    receipts_before: float
+    allocs_before: float
+    jobs_before: float
+    nodes_before: float
+
+
+class SnapshotSaved(_Event, frozen=True):
+    sequence: int
+
+
+Event = (
+    TookOver
+    | Commanded
+    | NodeGreeted
+    | NodeReported
+    | NodeRestarting
+    | NodeLagged
+    | NodeFellSilent
+    | EvaluationDue
+    | DrainsDue
+    | LockWritten
+    | CollectionDue
+    | SnapshotSaved
+)
+
+
+class Moment(Struct, frozen=True):
+    index: int
+    now: float
+    seed: bytes
+
+    def ids(self) -> Iterator[str]:
+        """UUIDs that follow from the seed. A decision calls this once."""
+        for block in count():
+            digits = shake_128(b"%b%d" % (self.seed, block)).hexdigest(16 * 8)
+            for at in range(0, len(digits), 32):
+                d = digits[at : at + 32]
+                yield f"{d[:8]}-{d[8:12]}-{d[12:16]}-{d[16:20]}-{d[20:]}"
+
+
+class Decision(Struct, frozen=True):
+    """The unit of the log. Recovery applies `changes`; replay decides `event` again and compares."""
+
+    moment: Moment
+    event: Event
+    changes: list[Change]
+    code: str  # the version of roust that decided

@@ -1,0 +1,87 @@
+"""Where messages wait for the next round. What is malformed or excessive stops here."""
+
+import asyncio
+from collections import Counter
+from typing import NamedTuple
+
+import msgspec
+import structlog
+
+from roust_protocol import subjects
+from roust_protocol.bus import Bus, Envelope
+from roust_protocol.model.records import Failure
+from roust_protocol.node_messages import FromNode, Heartbeat
+from roust_protocol.requests import Reply, Request
+from roust_protocol.timings import Clock
+from roust_server.events import Event
+from roust_server.leader.client_desk import Call
+
+log = structlog.get_logger()
+
+# What one sender may have waiting. More is dropped, and an honest sender tries again.
+MAX_PER_NODE = 256
+MAX_PER_CLIENT = 10_000
+
+_MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
+_decode_node_message = msgspec.msgpack.Decoder(FromNode).decode
+_decode_request = msgspec.msgpack.Decoder(Request).decode
+
+
+class Heard(NamedTuple):
+    node: str
+    message: FromNode
+    at: float
+
+
+class Inbox:
+    def __init__(self, bus: Bus, clock: Clock) -> None:
+        self._bus = bus
+        self._clock = clock
+        self._items: list[Heard | Call | Event] = []
+        self._waiting: Counter[str] = Counter()  # by subject
+        self._urgent = asyncio.Event()
+        self._warned: set[str] = set()
+
+    async def take(self, patience: float) -> list[Heard | Call | Event]:
+        """All that has arrived, as soon as any of it is urgent or the patience runs out."""
+        if patience > 0 and not self._urgent.is_set():
+            timer = asyncio.get_running_loop().call_later(patience, self._urgent.set)
+            await self._urgent.wait()
+            timer.cancel()
+        self._urgent.clear()
+        self._waiting.clear()
+        items, self._items = self._items, []
+        return items
+
+    def put(self, item: Heard | Call | Event) -> None:
+        self._items.append(item)
+        if not (isinstance(item, Heard) and isinstance(item.message, Heartbeat)):  # those ride along
+            self._urgent.set()
+
+    async def from_node(self, envelope: Envelope) -> None:
+        if not self._admit(envelope, MAX_PER_NODE):
+            return
+        node = subjects.name_in(envelope.subject)
+        try:
+            self.put(Heard(node, _decode_node_message(envelope.data), self._clock()))
+        except _MALFORMED as error:
+            if node not in self._warned:
+                self._warned.add(node)
+                log.warning("dropping malformed messages", node=node, cause=str(error)[:200])
+
+    async def from_client(self, envelope: Envelope) -> None:
+        actor = subjects.name_in(envelope.subject)
+        # The bus does not check reply subjects, so a client could aim our answer at anyone.
+        if not subjects.is_in_inbox(envelope.reply, "client", actor) or not self._admit(
+            envelope, MAX_PER_CLIENT
+        ):
+            return
+        try:
+            self.put(Call(actor, envelope.reply, _decode_request(envelope.data)))
+        except _MALFORMED as error:
+            failure = Failure("refused", f"the request is malformed: {str(error)[:200]}")
+            await self._bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=failure)))
+
+    def _admit(self, envelope: Envelope, limit: int) -> bool:
+        self._waiting[envelope.subject] += 1
+        return self._waiting[envelope.subject] <= limit

@@ -1,0 +1,53 @@
+"""The one path, spelt out once: hear, decide, append, and only then send."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+from roust_protocol import subjects
+from roust_server.controllers.drains import lock_holders
+from roust_server.leader.client_desk import Call
+from roust_server.leader.inbox import Heard, Inbox
+from roust_server.leader.rounds import Rounds
+from roust_server.leader.sender import Sender
+from roust_server.log.compactor import Compactor
+from roust_server.log.lock import DrainLock
+from roust_server.log.writer import LogWriter
+from roust_server.state.state import State
+from roust_server.world import World
+
+
+async def lead(world: World, state: State, writer: LogWriter) -> None:
+    """Ends only by raising Deposed, after which the state is ahead of the log and must be discarded."""
+    bus, clock, timings = world.bus, world.clock, world.settings.timings
+    inbox, sender = Inbox(bus, clock), Sender(bus)
+    rounds = Rounds(state, timings, world.new_seed, clock())
+    lock = DrainLock(world.store, state.cluster.epoch, timings.bus_retry)
+    compactor = Compactor(world.store, writer, state, world.settings.snapshot_after)
+
+    async with AsyncExitStack() as subscriptions, asyncio.TaskGroup() as tasks:
+        subscriptions.push_async_callback(await bus.subscribe(subjects.from_node("*"), inbox.from_node))
+        subscriptions.push_async_callback(await bus.subscribe(subjects.from_client("*"), inbox.from_client))
+        tasks.create_task(lock.run(inbox.put), name="drain lock")
+        tasks.create_task(compactor.run(inbox.put), name="compactor")
+        tasks.create_task(sender.send_listings(), name="listings")
+        mishaps = 0
+        while True:
+            arrived = await inbox.take(min(rounds.next_time(), rounds.now + timings.idle_append) - clock())
+            last_round, rounds.now = rounds.now, clock()
+            earlier_mishaps, mishaps = mishaps, bus.interruptions + writer.failures
+            stalled = rounds.now - last_round > timings.idle_append + timings.stall
+            if stalled or mishaps != earlier_mishaps or not bus.connected:
+                rounds.liveness.start_over(rounds.now)
+
+            for item in arrived:
+                if isinstance(item, Heard):
+                    rounds.nodes.hear(*item)
+                elif isinstance(item, Call):
+                    rounds.clients.hear(item)
+                else:
+                    rounds.submit(item)
+            await writer.append(rounds.finish())
+
+            await sender.send(rounds.outgoing())
+            lock.want(lock_holders(state))
+            compactor.consider()

@@ -1,0 +1,56 @@
+"""Which nodes have fallen silent or behind. Silence counts only while the leader was listening."""
+
+from roust_protocol.model.records import Node
+from roust_protocol.timings import Timings
+from roust_server.events import NodeFellSilent, NodeLagged
+from roust_server.state.state import State
+
+
+class Liveness:
+    def __init__(self, state: State, timings: Timings, now: float) -> None:
+        self._state = state
+        self._timings = timings
+        self._led_since = self._listening_since = now
+        self._heard: dict[str, float] = {}
+        self._stuck: dict[str, tuple[int, float]] = {}  # the version that a node is stuck at, and since when
+        self.next_check = now + timings.node_silence
+
+    def start_over(self, now: float) -> None:
+        """Messages may have been missed through no fault of the nodes."""
+        self._listening_since = now
+        self._stuck.clear()
+
+    def hear(self, node: str, at: float) -> None:
+        self._heard[node] = at
+
+    def note_applied(self, node: Node, applied: int, now: float) -> NodeLagged | None:
+        """A busy node is always a little behind; one that lags makes no progress at all."""
+        if applied == self._state.desired_versions[node.name]:
+            self._stuck.pop(node.name, None)
+            return NodeLagged(node.name, False) if node.status == "lagging" else None
+        stuck_at, since = self._stuck.get(node.name, (None, now))
+        if stuck_at != applied:
+            self._stuck[node.name] = (applied, now)
+        elif node.status == "ready" and now - since >= self._timings.node_silence:
+            return NodeLagged(node.name, True)
+        return None
+
+    def fallen_silent(self, now: float) -> list[NodeFellSilent]:
+        """One pass over the nodes every few seconds is cheaper than a timer for each heartbeat."""
+        if now < self.next_check:
+            return []
+        timings, nodes, silent = self._timings, self._state.nodes, []
+        self.next_check = now + timings.node_silence
+        for name in self._heard.keys() - nodes.keys():
+            del self._heard[name]
+            self._stuck.pop(name, None)
+        for name, node in nodes.items():
+            if node.status != "down":
+                heard = self._heard.get(name, self._led_since)
+                patience = timings.node_restart if node.status == "restarting" else timings.node_silence
+                deadline = max(heard, self._listening_since) + patience
+                if deadline <= now:
+                    silent.append(NodeFellSilent(name, heard))
+                else:
+                    self.next_check = min(self.next_check, deadline)
+        return silent

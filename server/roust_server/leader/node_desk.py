@@ -1,0 +1,120 @@
+"""The leader's side of the conversation with nodes."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from roust_protocol import subjects
+from roust_protocol.model.job import Job, JobKey
+from roust_protocol.model.records import Alloc
+from roust_protocol.node_messages import (
+    Ack,
+    Assignment,
+    FromNode,
+    Heartbeat,
+    Hello,
+    Order,
+    Rejected,
+    Report,
+    Restarting,
+    Stamp,
+)
+from roust_protocol.reasons import Migrating, Replaces
+from roust_server.controllers.nodes import name_is_taken
+from roust_server.events import Event, NodeGreeted, NodeReported, NodeRestarting
+from roust_server.leader.liveness import Liveness
+from roust_server.leader.outgoing import Outgoing
+from roust_server.state.state import State
+
+
+class NodeDesk:
+    def __init__(self, state: State, liveness: Liveness, submit: Callable[[Event], bool]) -> None:
+        self._state = state
+        self._liveness = liveness
+        self._submit = submit
+        self._sent_versions = dict(state.desired_versions)
+        # What is owed to each node once this round is acknowledged.
+        self._changed: dict[str, dict[str, None]] = {}
+        self._resyncs: dict[str, None] = {}
+        self._heartbeats: dict[str, float] = {}
+        self._revisions: dict[str, dict[str, int]] = {}
+        self._strangers: dict[str, None] = {}
+        self._rejections: dict[str, Rejected] = {}
+        self._specs: dict[tuple[JobKey, int, str], Job] = {}
+
+    def hear(self, name: str, message: FromNode, at: float) -> None:
+        node = self._state.nodes.get(name)
+        node_id = message.fingerprint.id if isinstance(message, Hello) else message.node_id
+        if name_is_taken(node, node_id):
+            cause = f'another node is using the name "{name}"; stop that one, or give this one its own name'
+            self._rejections[name] = Rejected(node_id, cause)
+            return
+        if isinstance(message, Hello):
+            if self._submit(NodeGreeted(name, message.fingerprint, message.reports)):
+                self._resyncs[name] = None
+                self._acknowledge(name, message)
+        elif (
+            node is None
+            or node.status == "down"
+            or (node.status == "restarting" and isinstance(message, Heartbeat))
+        ):
+            self._strangers[name] = None
+            return
+        elif isinstance(message, Heartbeat):
+            self._heartbeats[name] = message.sent_at
+            if lagged := self._liveness.note_applied(node, message.applied, at):
+                self._submit(lagged)
+        elif isinstance(message, Restarting):
+            self._submit(NodeRestarting(name))
+        elif self._submit(NodeReported(name, message.reports)):
+            self._acknowledge(name, message)
+        self._liveness.hear(name, at)
+
+    def reassign(self, allocs: Iterable[Alloc]) -> None:
+        for alloc in allocs:
+            self._changed.setdefault(alloc.node, {})[alloc.id] = None
+
+    def outgoing(self) -> Iterator[Outgoing]:
+        """Orders go before acknowledgements, so that a node in step sees no gap."""
+        state, cluster, versions = self._state, self._state.cluster, self._state.desired_versions
+        stamp = Stamp(cluster.id, cluster.incarnation, cluster.epoch, state.index)
+        for name in self._changed | self._resyncs:
+            if name in versions:
+                yield Outgoing(subjects.to_node(name), self._order(name, stamp))
+                self._sent_versions[name] = versions[name]
+        for name in self._heartbeats | self._revisions:
+            ack = Ack(stamp, versions.get(name), self._heartbeats.get(name), self._revisions.get(name, {}))
+            yield Outgoing(subjects.to_node(name), ack)
+        for name in self._strangers:
+            if name not in self._resyncs:
+                yield Outgoing(subjects.to_node(name), Ack(stamp, None))
+        for name, rejection in self._rejections.items():
+            yield Outgoing(subjects.to_node(name), rejection)
+        self._changed, self._resyncs, self._heartbeats, self._revisions = {}, {}, {}, {}
+        self._strangers, self._rejections, self._specs = {}, {}, {}
+
+    def _acknowledge(self, name: str, message: Hello | Report) -> None:
+        for alloc_id, progress in message.reports.items():
+            self._revisions.setdefault(name, {})[alloc_id] = progress.revision
+
+    def _order(self, name: str, stamp: Stamp) -> Order:
+        state = self._state
+        base = None if name in self._resyncs else self._sent_versions.get(name)
+        allocs = state.on_node(name) if base is None else map(state.allocs.get, self._changed[name])
+        run, stop = [], []
+        for alloc in allocs:
+            if alloc and alloc.exited_at is None:
+                if alloc.stopped_because:
+                    stop.append(alloc.id)
+                else:
+                    run.append(self._assignment(alloc))
+        return Order(stamp, base, state.desired_versions[name], tuple(run), tuple(stop))
+
+    def _assignment(self, alloc: Alloc) -> Assignment:
+        key = (alloc.job, alloc.version, alloc.group)
+        if (spec := self._specs.get(key)) is None:
+            whole = self._state.jobs[alloc.job].versions[alloc.version].spec
+            spec = self._specs[key] = replace(whole, groups=(whole.group(alloc.group),))
+        because = alloc.placed_because
+        migrated = isinstance(because, Replaces) and isinstance(because.because, Migrating)
+        return Assignment(alloc.id, alloc.index, alloc.version, spec, migrated, alloc.actions)

@@ -1,0 +1,69 @@
+"""One round of leading, without I/O: hear what has arrived, decide, and then say what is to be sent."""
+
+from collections.abc import Callable, Iterator
+
+import structlog
+
+from roust_protocol.timings import Timings
+from roust_server.decide import decide
+from roust_server.events import Decision, Event, Moment
+from roust_server.leader.agenda import Agenda
+from roust_server.leader.client_desk import ClientDesk
+from roust_server.leader.liveness import Liveness
+from roust_server.leader.node_desk import NodeDesk
+from roust_server.leader.outgoing import Outgoing
+from roust_server.state.state import State
+
+log = structlog.get_logger()
+
+# Unprompted work that one round takes on, counted in changes. A look that changes nothing counts too.
+_ROUND_BUDGET = 2000
+_COST_OF_A_LOOK = 5
+
+
+class Rounds:
+    def __init__(self, state: State, timings: Timings, new_seed: Callable[[], bytes], now: float) -> None:
+        self.now = now
+        self.liveness = Liveness(state, timings, now)
+        self.nodes = NodeDesk(state, self.liveness, self.submit)
+        self.clients = ClientDesk(state, self.submit)
+        self._agenda = Agenda(state, timings, now)
+        self._state = state
+        self._new_seed = new_seed
+        self._batch: list[Decision] = []
+        self._spent = 0
+
+    def submit(self, event: Event) -> bool:
+        """Decide and apply. False if deciding hit a bug, which costs this one event and not the cluster."""
+        try:
+            decision = decide(self._state, event, Moment(self._state.index + 1, self.now, self._new_seed()))
+        except Exception:
+            log.exception("a decision failed and changed nothing", cause=type(event).__name__)
+            return False
+        self._spent += _COST_OF_A_LOOK + len(decision.changes)
+        if decision.changes:
+            self._batch.append(decision)
+            self.nodes.reassign(self._state.apply(decision.moment.index, decision.changes))
+            self.clients.watches.notice(decision)
+            self._agenda.notice(decision)
+        return True
+
+    def finish(self) -> list[Decision]:
+        """Do what has fallen due, and hand over all that this round decided."""
+        for silent in self.liveness.fallen_silent(self.now):
+            self.submit(silent)
+        self._spent = 0
+        while self._spent < _ROUND_BUDGET and (event := self._agenda.next_event(self.now)):
+            self.submit(event)
+        if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
+            self.submit(drains_due)
+        batch, self._batch = self._batch, []
+        return batch
+
+    def outgoing(self) -> Iterator[Outgoing]:
+        """Call this only once the batch is acknowledged."""
+        yield from self.nodes.outgoing()
+        yield from self.clients.outgoing(self.now)
+
+    def next_time(self) -> float:
+        return min(self._agenda.next_time(self.now), self.liveness.next_check)

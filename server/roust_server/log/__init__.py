@@ -1,0 +1,1 @@
+"""The log, its snapshots and the drain lock."""

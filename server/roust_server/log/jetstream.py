@@ -1,0 +1,156 @@
+"""The store, on JetStream: a stream for the log, an object store for snapshots, a KV bucket for the lock."""
+
+import asyncio
+import contextlib
+import io
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import nats.errors
+from nats.js import JetStreamContext, api, errors
+
+from roust_protocol import subjects
+from roust_protocol.bus import NoAnswer
+from roust_protocol.connection import Connection
+from roust_server.log.store import Conflict, Trimmed, Unavailable
+
+STREAM = "roust-log"
+SNAPSHOTS = "roust-snapshots"
+LOCKS = "roust-drain-lock"
+
+_WRONG_LAST_SEQUENCE = (10071, 10164)
+_SLOWEST_DOWNLOAD = 2**20  # bytes a second; reading an object whose chunks are gone would hang
+_ABANDONED_UPLOAD = timedelta(hours=1)
+
+
+class _Error(msgspec.Struct):
+    err_code: int = 0
+    description: str = ""
+
+
+class _Message(msgspec.Struct):
+    data: bytes = b""
+
+
+class _Range(msgspec.Struct):
+    first_seq: int = 0
+    last_seq: int = 0
+
+
+class _Answer(msgspec.Struct):
+    """The parts that we need of JetStream's answers on the hot path, where nats-py's decoding is slow."""
+
+    error: _Error | None = None
+    seq: int = 0
+    message: _Message = msgspec.field(default_factory=_Message)
+    state: _Range = msgspec.field(default_factory=_Range)
+
+
+_decode_answer = msgspec.json.Decoder(_Answer).decode
+
+
+class JetStreamStore:
+    def __init__(self, connection: Connection, timeout: float) -> None:
+        self._connection = connection
+        self._timeout = timeout
+
+    async def create(self, replicas: int) -> None:
+        """Every server may call this, any number of times."""
+        async with self._jetstream() as js:
+            await js.add_stream(name=STREAM, subjects=[subjects.LOG], num_replicas=replicas)
+            await js.create_key_value(bucket=LOCKS, replicas=replicas, direct=False)
+            await js.create_object_store(SNAPSHOTS, replicas=replicas)
+
+    async def append(self, frame: bytes, after: int) -> None:
+        # No message id: the bus's duplicate check can acknowledge an append that it rejected.
+        answer = await self._ask(subjects.LOG, frame, {"Nats-Expected-Last-Sequence": str(after)})
+        if answer.seq != after + 1:
+            raise Conflict
+
+    async def read(self, after: int, limit: int) -> list[bytes]:
+        stored = (await self._ask(f"$JS.API.STREAM.INFO.{STREAM}", b"")).state
+        if stored.first_seq > after + 1:
+            raise Trimmed
+        # Plain gets need no consumer, which can fall silent for half a minute when its server dies.
+        sequences = range(after + 1, min(stored.last_seq, after + limit) + 1)
+        gets = (self._ask(f"$JS.API.STREAM.MSG.GET.{STREAM}", b'{"seq":%d}' % n) for n in sequences)
+        return [answer.message.data for answer in await asyncio.gather(*gets)]
+
+    async def trim(self, through: int) -> None:
+        async with self._jetstream() as js:
+            await js.purge_stream(STREAM, seq=through + 1)
+
+    async def save_snapshot(self, sequence: int, data: bytes) -> None:
+        async with self._jetstream() as js:
+            await (await js.object_store(SNAPSHOTS)).put(str(sequence), data)
+
+    async def list_snapshots(self) -> list[int]:
+        async with self._jetstream() as js:
+            return [int(info.name) for info in await self._snapshots(js)]
+
+    async def load_snapshot(self, sequence: int) -> bytes:
+        async with self._jetstream() as js:
+            bucket, data = await js.object_store(SNAPSHOTS), io.BytesIO()
+            size = (await bucket.get_info(str(sequence))).size or 0
+            async with asyncio.timeout(self._timeout + size / _SLOWEST_DOWNLOAD):
+                await bucket.get(str(sequence), writeinto=data)
+            if data.tell() != size:
+                raise Unavailable("the snapshot's download was cut short")
+            return data.getvalue()
+
+    async def delete_snapshots(self, before: int) -> None:
+        """By subject, which leaves no markers behind, and finds the chunks of uploads that never ended."""
+        stream = f"OBJ_{SNAPSHOTS}"
+        async with self._jetstream() as js:
+            listed = {f"$O.{SNAPSHOTS}.C.{info.nuid}": int(info.name) for info in await self._snapshots(js)}
+            for subject in (await js.stream_info(stream, ">")).state.subjects or ():
+                if subject in listed:
+                    garbage = listed[subject] < before
+                else:
+                    last = await js.get_last_msg(stream, subject)
+                    if subject.startswith(f"$O.{SNAPSHOTS}.M."):
+                        garbage = int(msgspec.json.decode(last.data or b"")["name"]) < before
+                    else:
+                        garbage = last.time is not None and datetime.now(UTC) - last.time > _ABANDONED_UPLOAD
+                if garbage:
+                    await js.purge_stream(stream, subject=subject)
+
+    async def read_lock(self, pool: str) -> tuple[bytes, int]:
+        async with self._jetstream() as js:
+            try:
+                entry = await (await js.key_value(LOCKS)).get(pool)
+            except errors.KeyNotFoundError:
+                return b"", 0
+            return entry.value or b"", entry.revision or 0
+
+    async def write_lock(self, pool: str, value: bytes, revision: int) -> None:
+        async with self._jetstream() as js:
+            try:
+                await (await js.key_value(LOCKS)).update(pool, value, last=revision)
+            except errors.KeyWrongLastSequenceError:
+                raise Conflict from None
+
+    async def _snapshots(self, js: JetStreamContext) -> list[api.ObjectInfo]:
+        async with asyncio.timeout(self._timeout):
+            return await (await js.object_store(SNAPSHOTS)).list(ignore_deletes=True)
+
+    async def _ask(self, subject: str, data: bytes, headers: dict[str, str] | None = None) -> _Answer:
+        try:
+            answer = _decode_answer(await self._connection.request(subject, data, self._timeout, headers))
+        except NoAnswer:
+            raise Unavailable("the bus does not answer") from None
+        if answer.error and answer.error.err_code in _WRONG_LAST_SEQUENCE:
+            raise Conflict
+        if answer.error:
+            raise Unavailable(answer.error.description)
+        return answer
+
+    @contextlib.asynccontextmanager
+    async def _jetstream(self) -> AsyncIterator[JetStreamContext]:
+        if not self._connection.connected:  # nats-py would leak a future
+            raise Unavailable("the bus is away")
+        try:
+            yield self._connection.client.jetstream(timeout=self._timeout)
+        except (nats.errors.Error, TimeoutError) as error:
+            raise Unavailable(str(error) or "the bus does not answer") from None

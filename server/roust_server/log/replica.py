@@ -1,0 +1,41 @@
+"""A copy of the state, kept current by reading the log. It applies changes and never decides."""
+
+import contextlib
+
+from roust_server.log.frames import FrameReader, Position
+from roust_server.log.snapshots import restore
+from roust_server.log.store import Store, Trimmed, Unavailable
+from roust_server.state.state import State
+
+_FRAMES_PER_READ = 64
+
+
+class Replica:
+    def __init__(self, store: Store) -> None:
+        self.state = State()
+        self.reader = FrameReader(Position())
+        self._store = store
+
+    async def catch_up(self) -> None:
+        """Read to the end of the log. Raises Unavailable, and can then be called again."""
+        while True:
+            try:
+                frames = await self._store.read(self.reader.position.sequence, _FRAMES_PER_READ)
+            except Trimmed:
+                await self._restore()
+                continue
+            for frame in frames:
+                for decision in self.reader.take(frame):
+                    self.state.apply(decision.moment.index, decision.changes)
+            if len(frames) < _FRAMES_PER_READ:
+                return
+
+    async def _restore(self) -> None:
+        """The newest snapshot may be the wreck of an upload; the log is kept from the one before."""
+        for sequence in sorted(await self._store.list_snapshots(), reverse=True):
+            if sequence > self.reader.position.sequence:
+                with contextlib.suppress(Unavailable):
+                    self.state, position = await restore(await self._store.load_snapshot(sequence))
+                    self.reader = FrameReader(position)
+                    return
+        raise Unavailable("the log was trimmed, and no snapshot can be loaded")

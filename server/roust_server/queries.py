@@ -1,0 +1,117 @@
+"""Answers to queries, read from the state."""
+
+from typing import Literal, assert_never
+
+from msgspec.structs import replace
+
+from roust_protocol import requests
+from roust_protocol.model.job import JobKey
+from roust_protocol.model.records import Drain, Node
+from roust_protocol.reasons import NoRoom, Queued
+from roust_protocol.views import GroupSummary, JobView, NodeView
+from roust_server.state.job_state import JobState
+from roust_server.state.lookup import find_alloc, find_evaluation, find_job, find_node
+from roust_server.state.state import State
+
+Topic = JobKey | str | None  # a job, a node, or anything at all
+
+
+def answer(state: State, query: requests.Query) -> object:
+    """Raises NotFound or Refused."""
+    match query:
+        case requests.GetCluster():
+            return state.cluster
+        case requests.ListJobs():
+            return [_job_view(job) for job in state.jobs.values()]
+        case requests.GetJob():
+            return _job_view(find_job(state, query.job))
+        case requests.ListVersions():
+            return list(find_job(state, query.job).versions.values())
+        case requests.ListJobAllocs():
+            return list(find_job(state, query.job).allocs.values())
+        case requests.ListEvaluations():
+            return list(find_job(state, query.job).evaluations.values())
+        case requests.GetEvaluation():
+            return find_evaluation(state, query.evaluation)
+        case requests.GetAlloc():
+            return find_alloc(state, query.alloc)
+        case requests.ListNodes():
+            drains = _drains(state)
+            return [_node_view(state, node, drains) for node in state.nodes.values()]
+        case requests.GetNode():
+            return _node_view(state, find_node(state, query.node), _drains(state))
+        case requests.ListNodeAllocs():
+            return list(state.on_node(find_node(state, query.node).name))
+        case requests.ListDrains():
+            return list(_drains(state).values())
+        case _:
+            assert_never(query)
+
+
+def topic_of(state: State, query: requests.Query) -> Topic:
+    """What must change for the answer to change. Raises NotFound or Refused."""
+    match query:
+        case (
+            requests.GetJob()
+            | requests.ListVersions()
+            | requests.ListJobAllocs()
+            | requests.ListEvaluations()
+        ):
+            return find_job(state, query.job).head.key
+        case requests.GetEvaluation():
+            return find_evaluation(state, query.evaluation).job
+        case requests.GetAlloc():
+            return find_alloc(state, query.alloc).job
+        case requests.GetNode() | requests.ListNodeAllocs() if query.node not in state.drains:
+            return find_node(state, query.node).name
+    return None
+
+
+def _job_view(job: JobState) -> JobView:
+    spec, head, evaluation = job.spec, job.head, job.open_evaluation
+    groups = {group.name: GroupSummary(desired=0 if head.stopped else group.count) for group in spec.groups}
+    for (name, version, alloc_status, available), count in job.census.items():
+        summary = groups.setdefault(name, GroupSummary())
+        setattr(summary, alloc_status, getattr(summary, alloc_status) + count)
+        summary.healthy += count if available and version == head.version else 0
+    for wait in evaluation.waits if evaluation else ():
+        if isinstance(wait, NoRoom):
+            groups[wait.group.name].queued += wait.missing
+    status: Literal["pending", "running", "dead"] = "pending"
+    if head.finished_at is not None and not evaluation:
+        status = "dead"
+    elif any(summary.pending or summary.running or summary.unknown for summary in groups.values()):
+        status = "running"
+    submitted_at = job.versions[head.version].submitted_at
+    return JobView(
+        head.key,
+        spec.name or spec.id,
+        spec.type,
+        spec.priority,
+        spec.datacenters,
+        head.version,
+        submitted_at,
+        status,
+        head.stopped,
+        groups,
+        evaluation,
+    )
+
+
+def _node_view(state: State, node: Node, drains: dict[str, Drain]) -> NodeView:
+    return NodeView(
+        node, state.columns.claimed_on(node.name), len(state.on_node(node.name)), drains.get(node.name)
+    )
+
+
+def _drains(state: State) -> dict[str, Drain]:
+    """A place in the queue is worked out here: storing it would rewrite every drain at each turn."""
+    holders = {drain.pool: drain.node for drain in state.drains.values() if drain.turn != "queued"}
+    drains, positions = dict(state.drains), dict[str, int]()
+    for drain in state.drains.values():
+        if drain.turn == "queued" and not drain.forced:
+            positions[drain.pool] = positions.get(drain.pool, 0) + 1
+            drains[drain.node] = replace(
+                drain, waits=(Queued(positions[drain.pool], holders.get(drain.pool, "")),)
+            )
+    return drains

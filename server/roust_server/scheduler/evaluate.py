@@ -1,0 +1,66 @@
+"""One look at one job: every group is reconciled, and the job's evaluation records how it went."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from roust_protocol.model.job import GroupKey
+from roust_protocol.model.records import Evaluation, EvaluationStatus
+from roust_protocol.reasons import AwaitingExit, GroupRemoved, JobStopped, NoRoom
+from roust_server.events import EvaluationDue, Moment
+from roust_server.scheduler.gate import dismiss
+from roust_server.scheduler.plan import Plan
+from roust_server.scheduler.reconcile import reconcile
+from roust_server.state.changes import Change
+from roust_server.state.state import State
+
+
+def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]:
+    """Level-triggered: whatever prompted it, it changes nothing if nothing needs changing."""
+    job = state.jobs.get(event.job)
+    if job is None:
+        return []
+    plan = Plan(state, job, moment)
+    wanted = {} if job.head.stopped else {group.name: group for group in plan.spec.groups}
+    for name in sorted(job.unreplaced.keys() - wanted.keys()):
+        dismiss(
+            plan, plan.unreplaced(name), JobStopped() if job.head.stopped else GroupRemoved(job.head.version)
+        )
+    for group in wanted.values():
+        reconcile(plan, group)
+
+    busy = bool(plan.placed)
+    for name in sorted(job.unreplaced):
+        live = [alloc for alloc in plan.unreplaced(name) if alloc.live]
+        busy |= bool(live)
+        if stopping := sum(alloc.stopped_because is not None for alloc in live):
+            plan.wait(AwaitingExit(GroupKey(event.job, name), stopping))
+    return [*plan.allocs.values(), *_bookkeeping(plan, event, busy)]
+
+
+def _bookkeeping(plan: Plan, event: EvaluationDue, busy: bool) -> Iterator[Change]:
+    status, before, head = _status(plan), plan.job.open_evaluation, plan.job.head
+    if before or status != "complete" or plan.placed or plan.stopped:
+        evaluation = before or Evaluation(plan.evaluation, event.job, event.trigger, plan.now)
+        evaluation = replace(
+            evaluation,
+            status=status,
+            waits=tuple(plan.waits),
+            wake_at=plan.wake_at,
+            placed=evaluation.placed + plan.placed,
+            stopped=evaluation.stopped + plan.stopped,
+            closed_at=plan.now if status == "complete" else None,
+        )
+        if evaluation != before:
+            yield evaluation
+    finished = status == "complete" and not busy
+    if finished != (head.finished_at is not None):
+        yield replace(head, finished_at=plan.now if finished else None)
+
+
+def _status(plan: Plan) -> EvaluationStatus:
+    if plan.has_more:
+        return "pending"
+    if any(isinstance(wait, NoRoom) for wait in plan.waits):
+        return "blocked"
+    return "waiting" if plan.waits else "complete"

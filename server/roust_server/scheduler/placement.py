@@ -1,0 +1,113 @@
+"""Choosing nodes: those with the fewest allocs of the group first, and among them the fullest."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from heapq import heapify, heappop, heappush, heapreplace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roust_protocol.model.job import Amounts, Group, GroupKey, Job
+from roust_protocol.reasons import NoRoom, Shortage
+from roust_server.scheduler.feasibility import objection_to
+from roust_server.state.columns import NodeColumns
+
+RESOURCES: tuple[Literal["cpu", "memory", "disk"], ...] = ("cpu", "memory", "disk")
+_PER_COPY = 2.0  # more than any difference in fullness, which lies between 0 and 1
+
+
+class Room:
+    """The free room in the cluster, less what this evaluation has placed so far."""
+
+    def __init__(self, columns: NodeColumns, job: Job) -> None:
+        self._columns = columns
+        self._job = job
+        self._kind = np.array(columns.kind)
+        self._capacity = np.stack([np.array(column) for column in columns.capacity])
+        self._free = self._capacity - np.stack([np.array(column) for column in columns.claimed])
+
+    def place(self, group: Group, occupied: Iterable[str], avoid: Sequence[str]) -> list[tuple[str, float]]:
+        """A node and its score for each entry of `avoid`, for as long as there is room.
+
+        `occupied` names the node of each alloc that the group already has. A node to avoid is a last resort.
+        """
+        ask = _column(group.ask)
+        rows = np.flatnonzero(self._suitable(group) & (self._free >= ask).all(axis=0))
+        copies = np.zeros(len(self._kind))
+        np.add.at(copies, [self._columns.rows[n] for n in occupied if n in self._columns.rows], 1)
+        fullness = 1 - ((self._free[:, rows] - ask) / self._capacity[:, rows]).sum(axis=0) / 3
+        rank = copies[rows] * _PER_COPY - fullness
+
+        best = _lowest(rank, len(avoid) + 1)
+        rows = rows[best]
+        # Each further alloc on a node adds a copy and the same share of fullness, until it has no space.
+        shares = (ask / self._capacity[:, rows]).sum(axis=0) / 3
+        spaces = (self._free[:, rows] // ask).min(axis=0)
+        columns = (rank[best], rows, fullness[best], shares, spaces)
+        heap = list(zip(*(column.tolist() for column in columns), strict=True))
+        heapify(heap)
+
+        names, chosen, taken = self._columns.names, [], []
+        for unwanted in avoid:
+            if not heap:
+                break
+            passed_over = heappop(heap) if len(heap) > 1 and names[heap[0][1]] == unwanted else None
+            order, row, score, share, space = heap[0]
+            if space > 1:
+                heapreplace(heap, (order + _PER_COPY - share, row, score + share, share, space - 1))
+            else:
+                heappop(heap)
+            if passed_over:
+                heappush(heap, passed_over)
+            chosen.append((names[row], score))
+            taken.append(row)
+        self._free -= ask * np.bincount(np.array(taken, dtype=np.int64), minlength=len(self._kind))
+        return chosen
+
+    def spaces(self, group: Group) -> int:
+        """How many more allocs of the group would fit."""
+        return int((self._free[:, self._suitable(group)] // _column(group.ask)).min(axis=0).clip(0).sum())
+
+    def swap(self, group: Group, node: str, released: Amounts) -> bool:
+        """Set room aside on the node for an alloc of the group, if it fits once another has left."""
+        row = self._columns.rows[node]
+        left = self._free[:, row : row + 1] - _column(group.ask - released)
+        fits = bool((left >= 0).all() and self._suitable_kinds(group)[self._kind[row]])
+        if fits:
+            self._free[:, row : row + 1] = np.minimum(left, self._free[:, row : row + 1])
+        return fits
+
+    def explain(self, group: Group, missing: int) -> NoRoom:
+        ruled_out: Counter[str] = Counter()
+        sizes = np.bincount(self._kind, minlength=len(self._columns.kinds))
+        for kind, number in self._columns.kinds.items():
+            if sizes[number] and (objection := objection_to(kind, self._job, group)):
+                ruled_out[objection] += int(sizes[number])
+        shortages = []
+        for resource, free in zip(RESOURCES, self._free[:, self._suitable(group)], strict=True):
+            wanted = getattr(group.ask, resource)
+            if len(short := free[free < wanted]):
+                shortages.append(Shortage(resource, len(short), wanted, max(0, int(short.max()))))
+        key = GroupKey(self._job.key, group.name)
+        return NoRoom(
+            key, missing, group.ask, len(self._kind), dict(sorted(ruled_out.items())), (*shortages,)
+        )
+
+    def _suitable(self, group: Group) -> NDArray[np.bool_]:
+        return np.array(self._suitable_kinds(group), dtype=bool).take(self._kind)
+
+    def _suitable_kinds(self, group: Group) -> list[bool]:
+        return [not objection_to(kind, self._job, group) for kind in self._columns.kinds]
+
+
+def _column(amounts: Amounts) -> NDArray[np.int64]:
+    return np.array([[amounts.cpu], [amounts.memory], [amounts.disk]])
+
+
+def _lowest(values: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    """The positions of the lowest values, without a full sort. The earliest wins a tie, on any machine."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    cut = np.partition(values, count - 1)[count - 1]
+    return np.concatenate([np.flatnonzero(values < cut), np.flatnonzero(values == cut)])[:count]

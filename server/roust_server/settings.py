@@ -1,0 +1,11 @@
+"""What a server can be told. Tests shrink these to reach rare paths often."""
+
+from msgspec import Struct
+
+from roust_protocol.timings import Timings
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    timings: Timings = Timings()
+    frame_size: int = 512 * 1024
+    snapshot_after: int = 8 * 2**20  # bytes of log, or the size of the last snapshot if that is more

@@ -1,0 +1,54 @@
+"""The only ways in which the state changes: a record is put, or removed."""
+
+from roust_protocol.model.job import JobKey
+from roust_protocol.model.records import (
+    Alloc,
+    Cluster,
+    Drain,
+    Evaluation,
+    JobHead,
+    JobVersion,
+    Node,
+    Receipt,
+    Record,
+)
+
+
+class RemoveJob(Record, frozen=True):
+    """With its versions, evaluations and allocs, except those already marked `purged`."""
+
+    job: JobKey
+
+
+class RemoveVersion(Record, frozen=True):
+    job: JobKey
+    version: int
+
+
+class RemoveEvaluation(Record, frozen=True):
+    job: JobKey
+    id: str
+
+
+class RemoveAlloc(Record, frozen=True):
+    job: JobKey
+    node: str
+    id: str
+
+
+class RemoveNode(Record, frozen=True):
+    node: str
+
+
+class RemoveDrain(Record, frozen=True):
+    node: str
+
+
+class RemoveReceipt(Record, frozen=True):
+    actor: str
+    request: str
+
+
+Put = Cluster | Node | JobVersion | JobHead | Alloc | Evaluation | Drain | Receipt
+Remove = RemoveJob | RemoveVersion | RemoveEvaluation | RemoveAlloc | RemoveNode | RemoveDrain | RemoveReceipt
+Change = Put | Remove

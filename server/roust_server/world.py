@@ -1,0 +1,19 @@
+"""All that a server touches outside itself. The simulator hands it another world and changes nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from roust_protocol.bus import Bus
+from roust_protocol.timings import Clock
+from roust_server.log.store import Store
+from roust_server.settings import Settings
+
+
+@dataclass(frozen=True)
+class World:
+    name: str
+    bus: Bus
+    store: Store
+    clock: Clock
+    new_seed: Callable[[], bytes]
+    settings: Settings
