@@ -56,6 +56,7 @@ class NodeFellSilent(_Event, frozen=True):
 class EvaluationDue(_Event, frozen=True):
     job: JobKey
     trigger: Reason
+    slice: int  # how many allocs it may change
 
 
 class DrainsDue(_Event, frozen=True):
@@ -70,6 +71,7 @@ class CollectionDue(_Event, frozen=True):
     """Garbage is whatever ended before these times."""
 
     job: JobKey | None  # None is for what belongs to no job
+    slice: int
     receipts_before: float
     allocs_before: float
     jobs_before: float

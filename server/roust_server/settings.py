@@ -7,5 +7,6 @@ from roust_protocol.timings import Timings
 
 class Settings(Struct, frozen=True, kw_only=True):
     timings: Timings = Timings()
+    slice: int = 1000  # records that one unprompted decision may change; more would keep others waiting
     frame_size: int = 512 * 1024
     snapshot_after: int = 8 * 2**20  # bytes of log, or the size of the last snapshot if that is more

@@ -21,6 +21,7 @@ MAX_NAME_BYTES = 128  # leaves room for the suffixes of a task's files
 MAX_JOB_BYTES = 1_000_000
 MAX_CONFIG_DEPTH = 16
 MAX_EXEC_BYTES = 128 * 1024 - 1  # what Linux takes for one argument or one NAME=value
+MIN_SELF_STOP = 5.0
 
 FieldPath = tuple[str | int, ...]
 
@@ -195,6 +196,10 @@ def _check_group(job: Job, group: Group, path: FieldPath) -> _Findings:
     if group.disconnect.lost_after and group.disconnect.stop_on_client_after:
         cause = "disconnect sets both lost_after and stop_on_client_after"
         yield _Finding((*path, "disconnect"), cause, "keep one of them")
+    if 0 < group.disconnect.stop_on_client_after < MIN_SELF_STOP:
+        cause = "stop_on_client_after is so short that it could pass between two heartbeats"
+        cure = f"make it {format_duration(MIN_SELF_STOP)} or more"
+        yield _Finding((*path, "disconnect", "stop_on_client_after"), cause, cure)
     for index, task in enumerate(group.tasks):
         yield from _check_task(group, task, (*path, "tasks", index))
 

@@ -5,7 +5,6 @@ from itertools import islice, takewhile
 
 from roust_protocol.model.records import Alloc
 from roust_server.events import CollectionDue
-from roust_server.scheduler.plan import SLICE
 from roust_server.state.changes import (
     Change,
     RemoveAlloc,
@@ -23,9 +22,9 @@ KEPT_VERSIONS = 6
 
 def collect(state: State, due: CollectionDue) -> list[Change]:
     if due.job is None:
-        return list(islice(_cluster_garbage(state, due), SLICE))
+        return list(islice(_cluster_garbage(state, due), due.slice))
     job = state.jobs.get(due.job)
-    return list(islice(_job_garbage(state, job, due), SLICE)) if job else []
+    return list(islice(_job_garbage(state, job, due), due.slice)) if job else []
 
 
 def _cluster_garbage(state: State, due: CollectionDue) -> Iterator[Change]:

@@ -10,18 +10,17 @@ from itertools import count
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Drain, Evaluation, Node
 from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, NoRoom, Reason, Rechecked
-from roust_protocol.timings import Timings
 from roust_server.events import CollectionDue, Decision, DrainsDue, EvaluationDue, Event
-from roust_server.scheduler.plan import SLICE
+from roust_server.settings import Settings
 from roust_server.state.changes import RemoveAlloc, RemoveDrain
 from roust_server.state.columns import Kind
 from roust_server.state.state import State
 
 
 class Agenda:
-    def __init__(self, state: State, timings: Timings, now: float) -> None:
+    def __init__(self, state: State, settings: Settings, now: float) -> None:
         self._state = state
-        self._timings = timings
+        self._settings = settings
         self._triggers: dict[JobKey, Reason] = {}  # one pending look per job
         self._queue: list[tuple[int, int, JobKey]] = []  # by priority, then by arrival
         self._arrivals = count()
@@ -30,7 +29,7 @@ class Agenda:
         self._roomier: dict[str, None] = {}  # nodes that may have gained room
         self._drains_due = True
         self._sweep: deque[JobKey | None] = deque()
-        self._next_sweep = now + timings.collect
+        self._next_sweep = now + settings.timings.collect
         for key, job in state.jobs.items():
             self._wake(key, Rechecked(), idle=not job.open_evaluation)
             if job.open_evaluation:
@@ -41,7 +40,7 @@ class Agenda:
         by_scheduler = isinstance(decision.event, EvaluationDue)
         self._drains_due = True
         if isinstance(decision.event, CollectionDue):
-            if len(decision.changes) == SLICE:
+            if len(decision.changes) == decision.event.slice:
                 self._sweep.append(decision.event.job)
             return
         for change in decision.changes:
@@ -66,7 +65,7 @@ class Agenda:
             self._wake_blocked()
         if self._queue:
             key = heappop(self._queue)[-1]
-            return EvaluationDue(key, self._triggers.pop(key))
+            return EvaluationDue(key, self._triggers.pop(key), self._settings.slice)
         return self.drain_event(now) or self._collection(now)
 
     def drain_event(self, now: float) -> DrainsDue | None:
@@ -123,11 +122,11 @@ class Agenda:
                 self._wake(key, Rechecked())
 
     def _collection(self, now: float) -> CollectionDue | None:
-        keep = self._timings
+        keep = self._settings.timings
         if now >= self._next_sweep and not self._sweep:
             self._next_sweep = now + keep.collect
             self._sweep.extend([None, *self._state.jobs])
         if not self._sweep:
             return None
         ages = (keep.keep_receipts, keep.keep_allocs, keep.keep_jobs, keep.keep_nodes)
-        return CollectionDue(self._sweep.popleft(), *(now - age for age in ages))
+        return CollectionDue(self._sweep.popleft(), self._settings.slice, *(now - age for age in ages))

@@ -20,7 +20,7 @@ async def lead(world: World, state: State, writer: LogWriter) -> None:
     """Ends only by raising Deposed, after which the state is ahead of the log and must be discarded."""
     bus, clock, timings = world.bus, world.clock, world.settings.timings
     inbox, sender = Inbox(bus, clock), Sender(bus)
-    rounds = Rounds(state, timings, world.new_seed, clock())
+    rounds = Rounds(state, world.settings, world.new_seed, clock())
     lock = DrainLock(world.store, state.cluster.epoch, timings.bus_retry)
     compactor = Compactor(world.store, writer, state, world.settings.snapshot_after)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 import structlog
 
-from roust_protocol.timings import Timings
 from roust_server.decide import decide
 from roust_server.events import Decision, Event, Moment
 from roust_server.leader.agenda import Agenda
@@ -12,25 +11,26 @@ from roust_server.leader.client_desk import ClientDesk
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.node_desk import NodeDesk
 from roust_server.leader.outgoing import Outgoing
+from roust_server.settings import Settings
 from roust_server.state.state import State
 
 log = structlog.get_logger()
 
-# Unprompted work that one round takes on, counted in changes. A look that changes nothing counts too.
-_ROUND_BUDGET = 2000
+# A round takes on about two slices of unprompted work. A look that changes nothing counts as this much.
 _COST_OF_A_LOOK = 5
 
 
 class Rounds:
-    def __init__(self, state: State, timings: Timings, new_seed: Callable[[], bytes], now: float) -> None:
+    def __init__(self, state: State, settings: Settings, new_seed: Callable[[], bytes], now: float) -> None:
         self.now = now
-        self.liveness = Liveness(state, timings, now)
+        self.liveness = Liveness(state, settings.timings, now)
         self.nodes = NodeDesk(state, self.liveness, self.submit)
         self.clients = ClientDesk(state, self.submit)
-        self._agenda = Agenda(state, timings, now)
+        self._agenda = Agenda(state, settings, now)
         self._state = state
         self._new_seed = new_seed
         self._batch: list[Decision] = []
+        self._budget = 2 * settings.slice
         self._spent = 0
 
     def submit(self, event: Event) -> bool:
@@ -53,7 +53,7 @@ class Rounds:
         for silent in self.liveness.fallen_silent(self.now):
             self.submit(silent)
         self._spent = 0
-        while self._spent < _ROUND_BUDGET and (event := self._agenda.next_event(self.now)):
+        while self._spent < self._budget and (event := self._agenda.next_event(self.now)):
             self.submit(event)
         if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
             self.submit(drains_due)

@@ -20,7 +20,7 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
     job = state.jobs.get(event.job)
     if job is None:
         return []
-    plan = Plan(state, job, moment)
+    plan = Plan(state, job, moment, event.slice)
     wanted = {} if job.head.stopped else {group.name: group for group in plan.spec.groups}
     for name in sorted(job.unreplaced.keys() - wanted.keys()):
         dismiss(

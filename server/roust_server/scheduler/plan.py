@@ -12,11 +12,9 @@ from roust_server.scheduler.placement import Room
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
 
-SLICE = 1000  # allocs that one decision may change; more would keep heartbeats and small jobs waiting
-
 
 class Plan:
-    def __init__(self, state: State, job: JobState, moment: Moment) -> None:
+    def __init__(self, state: State, job: JobState, moment: Moment, slice_size: int) -> None:
         self.state = state
         self.job = job
         self.spec = job.spec
@@ -29,6 +27,7 @@ class Plan:
         self.placed = 0
         self.stopped = 0
         self.has_more = False  # there is work that could be done at once, in a further decision
+        self._slice_size = slice_size
         self._forcing: dict[tuple[int, str], tuple[str, ...]] = {}
 
     @cached_property
@@ -37,7 +36,7 @@ class Plan:
 
     def allow(self, wanted: int) -> int:
         """How many of the wanted changes fit in this slice."""
-        allowed = max(0, min(wanted, SLICE - len(self.allocs)))
+        allowed = max(0, min(wanted, self._slice_size - len(self.allocs)))
         self.has_more |= allowed < wanted
         return allowed
 

@@ -1,0 +1,258 @@
+"""A simulated cluster, and the verbs with which tests and fault schedules drive it."""
+
+import inspect
+import random
+import sys
+from itertools import count
+
+import structlog
+
+from roust import Client
+from roust.transport import Transport
+from roust_agent import world as agent_world
+from roust_agent.agent import Agent
+from roust_protocol.errors import RoustError
+from roust_protocol.model.job import Amounts, JobKey
+from roust_protocol.model.records import Alloc, Fingerprint
+from roust_protocol.timings import Timings
+from roust_server import world as server_world
+from roust_server.election import serve
+from roust_server.settings import Settings
+from tests.sim.loop import Process, VirtualLoop
+from tests.sim.machine import Machine, Ports
+from tests.sim.network import Network
+from tests.sim.promises import Promises
+from tests.sim.storage import RemoteStore, Storage
+
+SETTINGS = Settings(timings=Timings(ping=1.0))  # the defaults, but for pings, which would only cost time
+
+
+class Sim:
+    def __init__(self, seed=0, settings=SETTINGS, servers=2):
+        self.rng = random.Random(seed)
+        self.settings = settings
+        self.loop = VirtualLoop()
+        self.network = Network(self.loop, self.rng)
+        self.storage = Storage(self.network, settings.timings.bus_timeout)
+        self.machines = {}
+        self.processes = {}
+        self.skews = {}
+        self.complaints = []
+        self.promises = Promises(self.loop, self.storage, self.machines, settings.timings)
+        self.truth = self.promises.truth
+        self.storage.on_frame = self.promises.frame_landed
+        self.storage.on_lock = self.promises.lock_written
+        self.network.on_send = self.promises.message_sent
+        self.network.on_trouble = self._note_trouble
+        self.servers = [f"server-{n}" for n in range(1, servers + 1)]
+        self._everyone = []
+        structlog.configure(processors=[self._capture_log], cache_logger_on_first_use=False)
+        for name in self.servers:
+            self.start(name)
+        self.operator = self._new_process("operator")
+        self.async_client = Client(_CheckedTransport(self.network.link(self.operator), self.promises))
+        self.client = _Blocking(self)
+
+    def close(self):
+        for process in self._everyone:
+            process.kill()
+        self.loop.failures.clear()
+        self.loop.run(self.loop.now, lambda: True)
+        self.loop.close()
+        structlog.reset_defaults()
+
+    # Time
+
+    @property
+    def now(self):
+        return self.loop.now
+
+    def run_for(self, seconds):
+        self.loop.run(self.now + seconds)
+
+    def run_until(self, condition, within=120):
+        assert self.loop.run(self.now + within, condition), (
+            f"still false after {within}s: {inspect.getsource(condition)}"
+        )
+
+    def settle(self, quiet=15, within=600):
+        """Run until no alloc has changed for longer than it takes to prove health or lose a node."""
+        began = self.now
+
+        def is_quiet():
+            changes = (at for at, _, allocs in reversed(self.promises.history) if allocs)
+            return self.now - max(began, next(changes, began)) >= quiet
+
+        self.run_until(is_quiet, within)
+
+    # Members
+
+    def join(self, *names, cpu=4000, memory=4096, wait=True, **fingerprint):
+        for name in names:
+            node = Fingerprint(
+                f"id-{name}", Amounts(cpu, memory, 100_000), **{"drivers": ("raw_exec",)} | fingerprint
+            )
+            self.machines[name] = Machine(self.loop, name, node, self.promises)
+            self.start(name)
+            if wait:
+                self.run_until(lambda name=name: name in self.truth.nodes)
+
+    def start(self, name):
+        if name in self.processes and self.processes[name].alive:
+            return
+        process = self.processes[name] = self._new_process(name)
+        bus = self.network.link(process)
+        if name in self.machines:
+            self._note_absence(name)
+            machine = self.machines[name]
+            ports = Ports(machine, process)
+            world = agent_world.World(
+                name, machine.fingerprint, bus, ports, ports, process.clock, self.settings.timings
+            )
+            process.spawn(Agent(world).run())
+        else:
+            store, seeds = RemoteStore(self.storage, process), lambda: self.rng.randbytes(16)
+            process.spawn(serve(server_world.World(name, bus, store, process.clock, seeds, self.settings)))
+
+    def kill(self, name):
+        """SIGKILL of a server or an agent. A node's tasks go on."""
+        self._note_absence(name, until=float("inf"))
+        self.processes[name].kill()
+
+    def terminate(self, name):
+        """SIGTERM of an agent, which says goodbye."""
+        process = self.processes[name]
+        if process.alive and process.tasks:
+            self._note_absence(name, until=float("inf"))
+            process.tasks[0].cancel()
+            self.loop.outside(0.0001, process.kill)
+
+    def cut_power(self, name):
+        self.kill(name)
+        self.machines[name].lose_keeper()
+
+    def freeze(self, name):
+        self._note_absence(name, until=float("inf"))
+        self.processes[name].freeze()
+
+    def thaw(self, name):
+        if self.processes[name].alive:
+            self._note_absence(name)
+            self.processes[name].thaw()
+
+    def partition(self, name):
+        self._note_trouble(name)
+        self.network.cut(name)
+        self.storage.unreachable.add(name)
+
+    def mend(self, name):
+        if name in self.network.mute or name in self.network.deaf:
+            self._note_trouble(name)
+        self.network.mend(name)
+        self.storage.unreachable.discard(name)
+
+    @property
+    def leader(self):
+        return self.truth.cluster.leader
+
+    # What there is
+
+    def allocs(self, job, **fields):
+        """Oldest first, as the log has them."""
+        known = self.truth.jobs.get(JobKey("default", job))
+        allocs = known.allocs.values() if known else ()
+        return [a for a in allocs if all(getattr(a, field) == value for field, value in fields.items())]
+
+    def running(self, job=None):
+        """The processes that really run."""
+        tasks = (task for machine in self.machines.values() for task in machine.running.values())
+        return [task for task in tasks if job in (None, task.launch.assignment.job.id)]
+
+    def ever_ran(self, job):
+        return [task for task in self.promises.tasks if task.launch.assignment.job.id == job]
+
+    def crash_task(self, alloc, code=1):
+        machine = self.machines[alloc.node]
+        machine.end(next(run for run in machine.running if run.alloc == alloc.id), code)
+
+    def waits(self, job):
+        evaluation = self.client.job(job).evaluation
+        return list(evaluation.waits) if evaluation else []
+
+    def story(self, job, since=0.0):
+        """What happened to the job's allocs, a line each."""
+        lines = []
+        for at, decision, before in self.promises.history:
+            for alloc in decision.changes if at >= since else ():
+                if isinstance(alloc, Alloc) and alloc.job.id == job:
+                    lines += (f"{alloc.name} {what}" for what in _news(before[alloc.id], alloc))
+        return lines
+
+    def _new_process(self, name):
+        self._everyone.append(Process(self.loop, name, self.skews.get(name, 0.0)))
+        return self._everyone[-1]
+
+    def _note_trouble(self, name):
+        troubled_at = self.promises.troubled_at
+        troubled_at[name] = max(troubled_at.get(name, 0), self.now)
+
+    def _note_absence(self, name, until=None):
+        self.promises.troubled_at[name] = self.promises.agent_absent_at[name] = until or self.now
+
+    def _capture_log(self, _, level, entry):
+        if entry.get("exc_info"):
+            self.loop.failures.append(sys.exception())
+        elif level == "error":
+            self.complaints.append(entry["event"])
+        raise structlog.DropEvent
+
+
+def _news(old, alloc):
+    if old is None:
+        yield f"placed on {alloc.node}"
+        return
+    if alloc.stopped_because and not old.stopped_because:
+        yield f"stopped on {alloc.node}: {alloc.stopped_because}"
+    if alloc.available and not old.available:
+        yield f"healthy on {alloc.node}"
+    if alloc.status != old.status and alloc.status in ("complete", "failed", "unknown"):
+        yield f"{alloc.status} on {alloc.node}"
+
+
+class _CheckedTransport(Transport):
+    def __init__(self, link, promises):
+        super().__init__(link, link.process.name)
+        self._promises = promises
+        self._ids = count()
+
+    def new_request_id(self):
+        return f"request-{next(self._ids)}"
+
+    async def _deliver(self, data, wait, is_command):
+        asked_at = self._promises.truth.index
+        reply = await super()._deliver(data, wait, is_command)
+        self._promises.reply_received(data, reply, asked_at, is_command)
+        return reply
+
+
+class _Blocking:
+    """The client, for stories: each call runs the cluster until it is answered."""
+
+    def __init__(self, sim):
+        self._sim = sim
+
+    def __getattr__(self, method):
+        def call(*arguments, **options):
+            async def attempt():
+                try:
+                    return await getattr(self._sim.async_client, method)(*arguments, **options)
+                except RoustError as error:
+                    return error
+
+            task = self._sim.operator.spawn(attempt())
+            self._sim.run_until(lambda: task.done())
+            if isinstance(task.result(), RoustError):
+                raise task.result()
+            return task.result()
+
+        return call

@@ -1,0 +1,261 @@
+"""The promises, checked after every decision that lands, every message that leaves and every task event.
+
+`truth` is the state that the log holds. The checks count from records and tasks, not from the core's indexes.
+"""
+
+from collections import Counter
+
+import msgspec
+
+from roust_protocol.model.job import Amounts
+from roust_protocol.model.records import Alloc, Drain, Node
+from roust_protocol.node_messages import Ack, Order, ToNode
+from roust_protocol.reasons import GroupRemoved, JobStopped, Migrating, Scaled, Updating
+from roust_protocol.requests import CancelDrain, DrainNode, PurgeNode, Request
+from roust_server.events import Commanded, NodeFellSilent, TookOver
+from roust_server.log.frames import FrameReader, Position
+from roust_server.log.lock import LockValue
+from roust_server.state.changes import RemoveDrain, RemoveJob
+from roust_server.state.state import State
+from tests.sim.loop import EPOCH
+
+_decode_to_node = msgspec.msgpack.Decoder(ToNode).decode
+_DISMISSALS = (JobStopped, Scaled, GroupRemoved)
+
+
+class Promises:
+    def __init__(self, loop, storage, machines, timings):
+        self.truth = State()
+        self.history = []  # (when it landed, decision, the records that it replaced)
+        self.tasks = []  # every process that ever ran
+        self.troubled_at = {}  # by node: when it was last unable to reach the bus
+        self.agent_absent_at = {}
+        self.rare = storage.rare
+        self._loop, self._storage, self._machines, self._timings = loop, storage, machines, timings
+        self._reader = FrameReader(Position())
+        self._batch_is_open = False
+        self._writer = None
+        self._last_index_of = {}  # by epoch
+        self._obeyed = set()
+        self._done_slots = {}
+        self._may_force = {}
+        self._synced = set()
+
+    def clock(self):
+        return EPOCH + self._loop.now
+
+    def check(self, holds, promise):
+        if not holds:
+            self._loop.failures.append(AssertionError(f"at {self._loop.now:.3f}s, broken: {promise}"))
+
+    # The log
+
+    def frame_landed(self, process, frame):
+        decisions = self._reader.take(frame)
+        if decisions and isinstance(decisions[0].event, TookOver):
+            self._count_takeover(process)
+        self._batch_is_open = not msgspec.msgpack.decode(frame)["last"]
+        for decision in decisions:
+            truth = self.truth
+            self.check(decision.moment.index == truth.index + 1, "the log has no gap and no repeat")
+            before = {c.id: truth.allocs.get(c.id) for c in decision.changes if isinstance(c, Alloc)}
+            self._check_commands(decision)
+            self._check_drains(decision)
+            truth.apply(decision.moment.index, decision.changes)
+            self._last_index_of[truth.cluster.epoch] = truth.index
+            self.history.append((self._loop.now, decision, before))
+            self._check_allocs(decision, before)
+            if isinstance(decision.event, NodeFellSilent):
+                self._check_silence(decision)
+
+    def lock_written(self, pool, value):
+        self.rare["orphaned KV write"] += (
+            msgspec.json.decode(value, type=LockValue).epoch < self.truth.cluster.epoch
+        )
+
+    def _check_silence(self, decision):
+        """Something must have kept the node itself from being heard, shortly before the verdict."""
+        node, timings = decision.event.node, self._timings
+        decided_at = decision.moment.now - self._writer.clock() + self._loop.now
+        had_cause = self.troubled_at.get(node, -1e9) > decided_at - timings.node_silence - timings.heartbeat
+        self.check(
+            had_cause or node in self._storage.network.mute, f"a stall is not taken for the death of {node}"
+        )
+
+    def _count_takeover(self, process):
+        self.rare["torn decision"] += self._batch_is_open
+        self.rare["takeover with an append in flight"] += self._storage.appends_in_flight[self._writer] > 0
+        self.rare["orphaned KV write"] += any(
+            drain.turn == "claiming" and self._lock_names(drain) for drain in self.truth.drains.values()
+        )
+        self._writer = process
+
+    def _lock_names(self, drain):
+        value, revision = self._storage.locks.get(drain.pool, (b"", 0))
+        return revision and msgspec.json.decode(value, type=LockValue).holders == {drain.node: drain.ticket}
+
+    def _check_commands(self, decision):
+        if isinstance(event := decision.event, Commanded):
+            self.check((event.actor, event.request) not in self._obeyed, "a command acts once")
+            self._obeyed.add((event.actor, event.request))
+            if isinstance(command := event.command, DrainNode) and (
+                command.force or command.deadline is not None
+            ):
+                at = decision.moment.now + (0 if command.force else command.deadline)
+                self._may_force[command.node] = min(at, self._may_force.get(command.node, at))
+        for change in decision.changes:
+            if isinstance(change, RemoveJob):
+                self._done_slots = {slot: v for slot, v in self._done_slots.items() if slot[0] != change.job}
+
+    def _check_drains(self, decision):
+        drains, command = dict(self.truth.drains), getattr(decision.event, "command", None)
+        for change in decision.changes:
+            if isinstance(change, Drain):
+                old, drains[change.node] = drains.get(change.node), change
+                if change.forced:
+                    allowed = decision.moment.now >= self._may_force.get(change.node, float("inf"))
+                    self.check(allowed, "only --force or an expired deadline passes the queue")
+                if old and old.turn == "queued" != change.turn:
+                    ahead = [d for d in drains.values() if d.ticket < change.ticket and not d.forced]
+                    self.check(not ahead, "drains take their turns in order")
+                if old and old.turn != "held" == change.turn:
+                    self.check(self._lock_names(change), "a turn is granted only once the lock names it")
+            elif isinstance(change, RemoveDrain):
+                ended = drains.pop(change.node)
+                self._may_force.pop(change.node, None)
+                if not isinstance(command, CancelDrain | PurgeNode):
+                    self._check_recovered(ended)
+            elif (
+                isinstance(change, Node)
+                and change.drained_at == decision.moment.now
+                and change.status != "down"
+            ):
+                self.check(
+                    not self._machines[change.name].running, "a drain is complete only when all has exited"
+                )
+        self.check(sum(drain.turn != "queued" for drain in drains.values()) <= 1, "one node drains at a time")
+
+    def _check_recovered(self, drain):
+        for baseline in drain.baselines:
+            job = self.truth.jobs.get(baseline.group.job)
+            if job and not job.head.stopped and (group := job.spec.group(baseline.group.name)):
+                healthy = sum(a.available for a in job.allocs.values() if a.group == group.name)
+                self.check(
+                    healthy >= min(baseline.available, group.count), "a turn lasts until its groups recover"
+                )
+
+    def _check_allocs(self, decision, before):
+        truth = self.truth
+        for alloc_id, old in before.items():
+            if (alloc := truth.allocs.get(alloc_id)) is None or alloc.purged:
+                continue
+            job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.index)
+            work = job.head.fresh_from, _work_of(job, alloc)
+            if old is None:
+                self._check_placement(alloc)
+                self.check(
+                    self._done_slots.pop(slot, None) != work, f"{alloc.name} succeeded, and is not run again"
+                )
+            elif alloc.progress.succeeded and not old.progress.succeeded:
+                if not (alloc.next and alloc.stopped_because) and alloc.version >= job.head.fresh_from:
+                    self._done_slots[slot] = work
+            elif old.serving and isinstance(alloc.stopped_because, Updating | Migrating):
+                self._check_budget(job, alloc)
+
+    def _check_placement(self, alloc):
+        node = self.truth.nodes[alloc.node]
+        held = [a.claim for a in self.truth.allocs.values() if a.node == node.name and a.exited_at is None]
+        self.check(
+            sum(held, Amounts()).fits_in(node.fingerprint.capacity), f"{node.name} is not overcommitted"
+        )
+        self.check(
+            node.status == "ready" and node.eligible, "work goes only to nodes that are ready and eligible"
+        )
+        previous = self.truth.allocs.get(alloc.previous)
+        self.check(not (previous and previous.live), "a replacement waits for its predecessor's exit")
+
+    def _check_budget(self, job, alloc):
+        cause, spec, group = alloc.stopped_because, job.spec, job.spec.group(alloc.group)
+        if isinstance(cause, Migrating):
+            drain = self.truth.drains[alloc.node]
+            self.check(
+                drain.forced if cause.forced else drain.turn == "held", "only the holder of the turn evicts"
+            )
+            limit = 0 if cause.forced else spec.migrate_of(group).max_parallel
+        else:
+            limit = spec.update_of(group).max_parallel if spec.type == "service" else 0
+        newest = [a for a in job.allocs.values() if a.group == group.name and not a.next]
+        slots = [
+            a
+            for a in newest
+            if not isinstance(a.stopped_because, _DISMISSALS) and a.version >= job.head.fresh_from
+        ]
+        out_of_service = min(len(slots), group.count) - sum(a.serving for a in slots)
+        self.check(not limit or out_of_service <= limit, f"{alloc.name} went within its group's limit")
+
+    # Messages
+
+    def message_sent(self, link, subject, data):
+        """Nothing leaves the leader before the log has it."""
+        if subject.startswith("roust.down."):
+            message = _decode_to_node(data)
+            if isinstance(message, Order | Ack):
+                logged = self._last_index_of[message.stamp.epoch]
+                self.check(message.stamp.index <= logged, "nothing is sent before it is acknowledged")
+            if isinstance(message, Order) and message.base is None:
+                agent = self._storage.network.links[subject.rpartition(".")[2]].process
+                self.rare["resync"] += agent in self._synced
+                self._synced.add(agent)
+
+    def reply_received(self, request, reply, asked_at, is_command):
+        self.check(
+            asked_at <= reply.index <= self.truth.index, "a reply is as fresh as its request, and logged"
+        )
+        if is_command:
+            request_id = msgspec.msgpack.decode(request, type=Request).id
+            self.check(("operator", request_id) in self._obeyed, "an acknowledged command is in the log")
+
+    # Tasks
+
+    def task_started(self, machine, task):
+        run = task.launch.run
+        for other in self.tasks:
+            if other.launch.run.alloc == run.alloc and other.launch.run.task == run.task:
+                self.check(other.ended is not None, f"{task.name} never runs twice at once on its node")
+                batch = task.launch.assignment.job.type == "batch"
+                self.check(
+                    not (batch and other.succeeded), f"{task.name} succeeded, and is not started again"
+                )
+            elif other.ended is None and other.name == task.name and other.node != task.node:
+                self._check_self_stop(other, task)
+        self.tasks.append(task)
+        used = Counter()
+        for other in machine.running.values():
+            used.update(cpu=other.launch.task.resources.cpu, memory=other.launch.task.resources.memory)
+        self.check(
+            Amounts(**used).fits_in(machine.fingerprint.capacity), f"{machine.name} runs no more than it has"
+        )
+
+    def _check_self_stop(self, original, replacement):
+        """Its agent has to be there to stop it."""
+        asked = original.launch.assignment.job.groups[0].disconnect.stop_on_client_after
+        alloc = self.truth.allocs.get(original.launch.run.alloc)
+        if asked and alloc and alloc.next == replacement.launch.run.alloc:
+            absent = self.agent_absent_at.get(original.node, -1e9) >= original.started
+            self.check(absent, f"{original.name} has stopped itself before its replacement starts")
+
+    def task_told_to_stop(self, machine, task):
+        alloc, assignment = self.truth.allocs.get(task.launch.run.alloc), task.launch.assignment
+        siblings = [t for t in self.tasks if t.launch.run.alloc == assignment.id and t is not task]
+        had_cause = (
+            alloc is None
+            or alloc.stopped_because
+            or alloc.actions
+            or assignment.job.groups[0].disconnect.stop_on_client_after
+            or any(t.ended is not None and not t.succeeded for t in siblings)
+        )
+        self.check(had_cause, f"{task.name} is stopped only for a cause")
+
+
+def _work_of(job, alloc):
+    return job.versions[alloc.version].spec.group(alloc.group).tasks

@@ -1,0 +1,75 @@
+"""The last promise: once faults stop, what runs is what was asked for, and nothing keeps moving."""
+
+from collections import Counter
+
+import msgspec
+
+from roust_protocol.model.job import Amounts
+from roust_protocol.reasons import NoRoom
+from roust_server.events import CollectionDue, SnapshotSaved
+from roust_server.log.lock import LockValue
+
+
+def demand_settling(sim):
+    sim.settle(quiet=22)
+    _check_at_rest(sim)
+    # Drains that are short of room or health wait for an operator, who now makes every node usable again.
+    for name in sim.machines:
+        sim.client.cancel_drain(name)
+    sim.settle(quiet=22)
+    _check_at_rest(sim)
+    for job in sim.truth.jobs.values():
+        _check_job(sim, job)
+
+
+def _check_at_rest(sim):
+    truth = sim.truth
+    recent = [decision.event for at, decision, _ in sim.promises.history if at > sim.now - 10]
+    assert all(isinstance(event, CollectionDue | SnapshotSaved) for event in recent), recent
+    assert {name: node.status for name, node in truth.nodes.items()} == dict.fromkeys(sim.machines, "ready")
+
+    running = {task.launch.run.alloc for task in sim.running()}
+    assert running == {alloc.id for alloc in truth.allocs.values() if alloc.exited_at is None}
+    assert all(truth.allocs[alloc_id].available for alloc_id in running)
+
+    holders = {drain.node: drain.ticket for drain in truth.drains.values() if drain.turn != "queued"}
+    lock = msgspec.json.decode(sim.storage.locks["default"][0], type=LockValue)
+    assert lock == LockValue(truth.cluster.epoch, holders)
+    for drain in truth.drains.values():
+        assert drain.turn == "queued" or any(isinstance(wait, NoRoom) for wait in drain.waits), drain
+        assert holders, "the queue stands still, though nobody has the turn"
+
+    # What the leader believes, from its own indexes, is what the log holds.
+    for view in sim.client.nodes():
+        claims = [a.claim for a in truth.allocs.values() if a.node == view.node.name and a.exited_at is None]
+        assert (view.node, view.claimed) == (truth.nodes[view.node.name], sum(claims, Amounts()))
+
+
+def _check_job(sim, job):
+    waits = job.open_evaluation.waits if job.open_evaluation else ()
+    blocked = {wait.group.name for wait in waits if isinstance(wait, NoRoom)}
+    assert {wait.group.name for wait in waits} == blocked, waits
+    wanted = {} if job.head.stopped else {group.name: group for group in job.spec.groups}
+    live = [alloc for alloc in job.allocs.values() if alloc.live]
+    assert all(alloc.group in wanted for alloc in live)
+    assert max(Counter(alloc.name for alloc in live).values(), default=1) == 1
+
+    for name, group in wanted.items():
+        if name in blocked:
+            assert not any(group.ask.fits_in(sim.truth.columns.free_on(node)) for node in sim.machines)
+        elif job.spec.type == "service":
+            tasks = [
+                t.launch.task
+                for t in sim.running(job.spec.id)
+                if t.launch.assignment.job.groups[0].name == name
+            ]
+            assert sorted(tasks, key=lambda task: task.name) == [
+                t for t in group.tasks for _ in range(group.count)
+            ]
+            assert all(alloc.version == job.head.version for alloc in live if alloc.group == name)
+        else:
+            ended = [
+                a for a in job.allocs.values() if a.group == name and not a.next and a.index < group.count
+            ]
+            assert sorted(alloc.index for alloc in ended) == list(range(group.count))
+            assert all(alloc.progress.succeeded or alloc.given_up_because for alloc in ended)
