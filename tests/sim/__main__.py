@@ -7,14 +7,34 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+from roust_protocol.model.records import Alloc, Evaluation, Node
 from tests.sim.run import RARE_PATHS, run_seed
 
 
 def print_story(sim):
     for at, decision, _ in sim.promises.history:
-        print(f"{at:8.3f} {decision.event}"[:240])
+        print(f"{at:8.3f} {getattr(decision.event, 'command', decision.event)}"[:150])
         for change in decision.changes:
-            print(f"{'':12}{change}")
+            print(f"{'':12}{brief(change)}")
+
+
+def brief(change):
+    match change:
+        case Alloc():
+            facts = (
+                change.status,
+                f"healthy={change.progress.healthy}",
+                change.stopped_because,
+                change.next[:4],
+            )
+            return " | ".join(
+                map(str, (change.name, change.id[:4], f"v{change.version}", change.node, *facts))
+            )
+        case Evaluation():
+            return f"evaluation of {change.job}: {change.status} {[str(wait) for wait in change.waits]}"
+        case Node():
+            return f"{change.name} {change.status} eligible={change.eligible} drained_at={change.drained_at}"
+    return str(change)
 
 
 def attempt(seed, story):

@@ -17,6 +17,7 @@ from roust_protocol.model.records import Alloc, Fingerprint
 from roust_protocol.timings import Timings
 from roust_server import world as server_world
 from roust_server.election import serve
+from roust_server.events import CollectionDue, SnapshotSaved
 from roust_server.settings import Settings
 from tests.sim.loop import Process, VirtualLoop
 from tests.sim.machine import Machine, Ports
@@ -39,10 +40,7 @@ class Sim:
         self.skews = {}
         self.complaints = []
         self.promises = Promises(self.loop, self.storage, self.machines, settings.timings)
-        self.truth = self.promises.truth
-        self.storage.on_frame = self.promises.frame_landed
-        self.storage.on_lock = self.promises.lock_written
-        self.network.on_send = self.promises.message_sent
+        self._watch_promises()
         self.network.on_trouble = self._note_trouble
         self.servers = [f"server-{n}" for n in range(1, servers + 1)]
         self._everyone = []
@@ -76,11 +74,12 @@ class Sim:
         )
 
     def settle(self, quiet=15, within=600):
-        """Run until no alloc has changed for longer than it takes to prove health or lose a node."""
+        """Run until nothing has been decided for longer than it takes to prove health or lose a node."""
         began = self.now
 
         def is_quiet():
-            changes = (at for at, _, allocs in reversed(self.promises.history) if allocs)
+            history = reversed(self.promises.history)
+            changes = (at for at, d, _ in history if not isinstance(d.event, CollectionDue | SnapshotSaved))
             return self.now - max(began, next(changes, began)) >= quiet
 
         self.run_until(is_quiet, within)
@@ -151,6 +150,12 @@ class Sim:
         self.network.mend(name)
         self.storage.unreachable.discard(name)
 
+    def lose_all_storage(self):
+        self.storage.frames.clear()
+        self.storage.locks.clear()
+        self.promises = Promises(self.loop, self.storage, self.machines, self.settings.timings)
+        self._watch_promises()
+
     @property
     def leader(self):
         return self.truth.cluster.leader
@@ -187,6 +192,12 @@ class Sim:
                 if isinstance(alloc, Alloc) and alloc.job.id == job:
                     lines += (f"{alloc.name} {what}" for what in _news(before[alloc.id], alloc))
         return lines
+
+    def _watch_promises(self):
+        self.truth = self.promises.truth
+        self.storage.on_frame = self.promises.frame_landed
+        self.storage.on_lock = self.promises.lock_written
+        self.network.on_send = self.promises.message_sent
 
     def _new_process(self, name):
         self._everyone.append(Process(self.loop, name, self.skews.get(name, 0.0)))

@@ -37,6 +37,7 @@ class Faults:
 
     def heal(self):
         sim = self._sim
+        sim.run_for(0.001)  # an agent that is saying goodbye finishes
         sim.network.weather, sim.storage.down = Weather(), False
         for name, process in list(sim.processes.items()):
             process.trap = None

@@ -112,7 +112,7 @@ class Promises:
         for change in decision.changes:
             if isinstance(change, Drain):
                 old, drains[change.node] = drains.get(change.node), change
-                if change.forced:
+                if change.forced and not (old and old.forced):
                     allowed = decision.moment.now >= self._may_force.get(change.node, float("inf"))
                     self.check(allowed, "only --force or an expired deadline passes the queue")
                 if old and old.turn == "queued" != change.turn:

@@ -6,7 +6,6 @@ import msgspec
 
 from roust_protocol.model.job import Amounts
 from roust_protocol.reasons import NoRoom
-from roust_server.events import CollectionDue, SnapshotSaved
 from roust_server.log.lock import LockValue
 
 
@@ -24,8 +23,6 @@ def demand_settling(sim):
 
 def _check_at_rest(sim):
     truth = sim.truth
-    recent = [decision.event for at, decision, _ in sim.promises.history if at > sim.now - 10]
-    assert all(isinstance(event, CollectionDue | SnapshotSaved) for event in recent), recent
     assert {name: node.status for name, node in truth.nodes.items()} == dict.fromkeys(sim.machines, "ready")
 
     running = {task.launch.run.alloc for task in sim.running()}
@@ -46,6 +43,7 @@ def _check_at_rest(sim):
 
 
 def _check_job(sim, job):
+    assert job.open_evaluation is None or job.open_evaluation.status == "blocked"
     waits = job.open_evaluation.waits if job.open_evaluation else ()
     blocked = {wait.group.name for wait in waits if isinstance(wait, NoRoom)}
     assert {wait.group.name for wait in waits} == blocked, waits

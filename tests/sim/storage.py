@@ -14,6 +14,7 @@ class Storage:
         self.snapshots = {}  # None is the wreck of an upload
         self.locks = {}
         self.down = False
+        self.locks_down = False  # each stream of the bus fails over on its own
         self.unreachable = set()  # names of servers
         self.appends_in_flight = Counter()  # by process
         self.on_frame = lambda process, frame: None
@@ -47,6 +48,8 @@ class Storage:
         self.snapshots = {sequence: data for sequence, data in self.snapshots.items() if sequence >= before}
 
     def write_lock(self, pool, value, revision):
+        if self.locks_down:
+            raise Unavailable
         if revision != self.locks.get(pool, (b"", 0))[1]:
             raise Conflict
         self.locks[pool] = (value, revision + 1)

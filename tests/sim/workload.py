@@ -80,7 +80,7 @@ class Operator:
             "migrate": Migrate(max_parallel=rng.randint(1, 2), min_healthy_time=rng.choice([0, 1, 4])),
             "reschedule": QUICK_RESCHEDULES,
         }
-        restart = Restart(attempts=rng.randint(0, 2), delay=1, interval=30)
+        restart = Restart(attempts=rng.randint(0, 2), delay=1, interval=3600 if is_batch else 30)
         options = {} if is_batch else pace
         return group(
             name,

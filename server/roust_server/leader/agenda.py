@@ -37,17 +37,19 @@ class Agenda:
 
     def notice(self, decision: Decision) -> None:
         """Call this once the decision has been applied."""
-        by_scheduler = isinstance(decision.event, EvaluationDue)
         self._drains_due = True
         if isinstance(decision.event, CollectionDue):
             if len(decision.changes) == decision.event.slice:
                 self._sweep.append(decision.event.job)
             return
+        if isinstance(decision.event, EvaluationDue):
+            if evaluation := self._state.jobs[decision.event.job].open_evaluation:
+                self._track(evaluation)
+            return
         for change in decision.changes:
             match change:
                 case Alloc():
-                    if not by_scheduler:
-                        self._notice_alloc(change)
+                    self._notice_alloc(change)
                 case Evaluation():
                     self._track(change)
                 case Node():
@@ -96,7 +98,6 @@ class Agenda:
             self._wake(alloc.job, Rechecked())
 
     def _track(self, evaluation: Evaluation) -> None:
-        self._blocked.pop(evaluation.job, None)
         if evaluation.status == "blocked":
             self._blocked[evaluation.job] = None
         elif evaluation.status == "pending":
@@ -114,7 +115,7 @@ class Agenda:
         residents = {alloc.job for name in usable for alloc in state.on_node(name)}
         for key in list(self._blocked):
             evaluation = state.jobs[key].open_evaluation if key in state.jobs else None
-            if evaluation is None:
+            if evaluation is None or evaluation.status != "blocked":
                 del self._blocked[key]
                 continue
             asks = [wait.ask for wait in evaluation.waits if isinstance(wait, NoRoom)]

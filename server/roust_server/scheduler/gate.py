@@ -31,10 +31,15 @@ def pass_gate(plan: Plan, group: Group, wanted: Sequence[Disruption], unavailabl
     held: Counter[Pace] = Counter()
     successors = cache(lambda: _Successors(plan, group))
     homeless = 0
-    # Allocs that serve nobody cost nothing, and those not yet proven healthy cost least.
-    for alloc, cause in sorted(wanted, key=lambda d: (d.alloc.serving, d.alloc.available, d.alloc.index)):
-        pace = _pace(plan.spec, group, cause) if alloc.serving else None
-        if pace and unavailable >= pace.limit:
+    # An alloc that must go need not first prove its health. That excuses others like it, but no healthy one.
+    unproven = sum(alloc.serving and not alloc.available for alloc, _ in wanted)
+    queue = [
+        (alloc, cause, _pace(plan.spec, group, cause) if alloc.serving else None) for alloc, cause in wanted
+    ]
+    # What goes regardless is counted first. Of the rest, allocs not yet proven healthy cost least.
+    queue.sort(key=lambda entry: (entry[2] is not None, entry[0].available, entry[0].index))
+    for alloc, cause, pace in queue:
+        if pace and unavailable - (0 if alloc.available else unproven) >= pace.limit:
             held[pace] += 1
         elif not plan.allow(1):
             break
@@ -42,7 +47,8 @@ def pass_gate(plan: Plan, group: Group, wanted: Sequence[Disruption], unavailabl
             homeless += 1
         else:
             after = _carry_out(plan, alloc, cause)
-            unavailable += alloc.serving and not after.serving
+            unavailable += alloc.available and not after.available
+            unproven -= alloc.serving and not alloc.available and not after.serving
     for pace, count in held.items():
         plan.wait(Paced(GroupKey(plan.spec.key, group.name), count, pace.block, pace.limit, unavailable))
     if homeless:

@@ -26,18 +26,16 @@ def reconcile(plan: Plan, group: Group) -> None:
     # New allocs are not paced, but they count as unavailable when the gate weighs the old ones.
     never_filled = fill_openings(plan, group, slots)
 
-    disruptions, in_service = [], 0
+    disruptions, available = [], 0
     version, drains = plan.job.head.version, plan.state.drains
     for alloc in (*slots.filled, *(alloc for chain in slots.originals.values() for alloc in chain)):
-        cause = None
         if alloc.version != version or alloc.asked or alloc.node in drains:
             alloc = _updated_in_place(plan, group, plan.latest(alloc))
             if cause := _cause_to_disrupt(plan, group, alloc):
                 disruptions.append(Disruption(alloc, cause))
-        # One that must go need not first prove its health: until it goes, it is as good as it was.
-        in_service += alloc.serving if cause else alloc.available
+        available += alloc.available
     if disruptions:
-        pass_gate(plan, group, disruptions, max(0, group.count - never_filled - in_service))
+        pass_gate(plan, group, disruptions, max(0, group.count - never_filled - available))
 
 
 def _settle_disconnects(plan: Plan, group: Group) -> None:
