@@ -5,12 +5,15 @@ from importlib import import_module
 
 import click
 
+from roust_cli.parsing import Group
+from roust_cli.terminal import complain
 from roust_protocol.errors import RoustError
 
-COMMANDS = ("dev",)
+COMMANDS = ("job", "alloc", "node", "eval", "dev", "version")
+INTERRUPTED = 130
 
 
-class _LazyGroup(click.Group):
+class _LazyGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -21,14 +24,29 @@ class _LazyGroup(click.Group):
         return command
 
 
-@click.group(cls=_LazyGroup)
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 def roust() -> None:
-    """Keep services running while machines fail, drain and get reconfigured."""
+    """Keep services running while machines fail, drain and get reconfigured.
+
+    \b
+    To try it:
+      roust dev up
+      roust job init
+      roust job run example.nomad.hcl
+    """
 
 
-def main() -> None:
+def main() -> int | None:
+    """Returns the exit code. click's own for a usage error is 2, which here means "no room"."""
     try:
-        roust(prog_name="roust")
+        code: int | None = roust(prog_name="roust", standalone_mode=False)
+        return code
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show(sys.stderr)
+    except click.UsageError as error:
+        complain(error.format_message())
     except RoustError as error:
-        click.echo(f"Error: {error}", err=True)
-        sys.exit(1)
+        complain(str(error))
+    return 1

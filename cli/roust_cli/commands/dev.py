@@ -1,17 +1,20 @@
 """`roust dev`"""
 
-import asyncio
-
 import click
 import msgspec
 
 from roust_cli.dev.cluster import DevCluster
 from roust_cli.dev.layout import Shape
+from roust_cli.json_output import print_json
+from roust_cli.parsing import Group, json_option
+from roust_cli.tables import show, table
+from roust_cli.terminal import say
+from roust_cli.wording import counted
 from roust_protocol.errors import RoustError
 from roust_protocol.files import roust_home
 
 
-@click.group("dev")
+@click.group("dev", cls=Group)
 def command() -> None:
     """Run a cluster on this machine, on loopback only."""
 
@@ -25,7 +28,7 @@ def command() -> None:
 @click.option(
     "--node-memory", type=click.IntRange(1, 2**31), metavar="MB", help="What each node claims to have."
 )
-def up(**options: int | None) -> None:
+async def up(**options: int | None) -> None:
     """Start the cluster, or whatever part of it is not running, and wait until it is ready."""
     cluster = DevCluster(roust_home())
     given = {name: value for name, value in options.items() if value is not None}
@@ -36,14 +39,13 @@ def up(**options: int | None) -> None:
     if msgspec.structs.replace(shape, **given) != shape:
         raise RoustError("a dev cluster of another shape exists; `roust dev down` removes it")
     try:
-        asyncio.run(cluster.up())
+        await cluster.up()
     except BaseException:
         if is_new:
             cluster.down(keep_data=True)  # its logs say what went wrong
         raise
-    click.echo(
-        f"The dev cluster is ready: {shape.servers} server(s), {shape.nodes} node(s), in {cluster.folder}"
-    )
+    size = f"{counted(shape.servers, 'server')} and {counted(shape.nodes, 'node')}"
+    say(f"The dev cluster is ready: {size}, in {cluster.folder}")
 
 
 @command.command()
@@ -52,18 +54,29 @@ def down(keep_data: bool) -> None:
     """Kill the cluster and its tasks, and delete its data."""
     cluster = DevCluster(roust_home())
     if not cluster.exists:
-        click.echo("There is no dev cluster.")
+        say("There is no dev cluster.")
         return
     cluster.down(keep_data)
-    click.echo("The dev cluster is stopped." if keep_data else "The dev cluster is gone.")
+    say("The dev cluster is stopped." if keep_data else "The dev cluster is gone.")
 
 
 @command.command()
-@click.option("--json", "as_json", is_flag=True)
-def ps(as_json: bool) -> None:
+@json_option
+async def ps(as_json: bool) -> None:
     """List the servers and nodes, and their processes."""
-    members = asyncio.run(DevCluster(roust_home()).status())
-    click.echo(msgspec.json.encode(members))
+    members = await DevCluster(roust_home()).status()
+    if as_json:
+        return print_json(members)
+    rows = (
+        (
+            member.name,
+            f"{member.role} (leader)" if member.leader else member.role,
+            "running" if member.pids else "down",
+            " ".join(map(str, member.pids)),
+        )
+        for member in members
+    )
+    return show(table(("Name", "Role", "Status", "PIDs"), rows))
 
 
 @command.command()
@@ -71,15 +84,15 @@ def ps(as_json: bool) -> None:
 def kill(name: str) -> None:
     """Cut a server's or node's power: its processes and tasks get SIGKILL."""
     DevCluster(roust_home()).member(name).kill()
-    click.echo(f"Killed {name}; `roust dev start {name}` brings it back.")
+    say(f"Killed {name}; `roust dev start {name}` brings it back.")
 
 
 @command.command()
 @click.argument("name")
-def start(name: str) -> None:
+async def start(name: str) -> None:
     """Start a server or node again."""
-    answers = asyncio.run(DevCluster(roust_home()).start(name))
-    click.echo(f"Started {name}." if answers else f"Started {name}; the cluster needs more of its servers.")
+    answers = await DevCluster(roust_home()).start(name)
+    say(f"Started {name}." if answers else f"Started {name}; the cluster needs more of its servers.")
 
 
 @command.command()
@@ -87,7 +100,7 @@ def start(name: str) -> None:
 @click.option(
     "--silent", is_flag=True, help="Leave their allocs pending, instead of reporting them as running."
 )
-def simulate(count: int, silent: bool) -> None:
+async def simulate(count: int, silent: bool) -> None:
     """Add nodes that run nothing: 16 x 2000 MHz and 64 GB each, over 50 racks."""
-    member = asyncio.run(DevCluster(roust_home()).simulate(count, silent))
-    click.echo(f"Added {count} simulated node(s); `roust dev kill {member.name}` silences them.")
+    member = await DevCluster(roust_home()).simulate(count, silent)
+    say(f"Added {counted(count, 'simulated node')}; `roust dev kill {member.name}` silences them.")

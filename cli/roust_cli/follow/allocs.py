@@ -1,0 +1,45 @@
+"""Following what was asked of one alloc."""
+
+from collections.abc import AsyncIterator
+
+from roust import Client
+from roust_cli.follow import verdicts
+from roust_cli.follow.display import follow
+from roust_cli.follow.frames import FAILED, AllocRow, Frame, Verdict
+from roust_cli.wording import short
+from roust_protocol.model.records import Alloc
+
+
+async def follow_replacement(client: Client, alloc: Alloc) -> int:
+    """Until the alloc has exited and its replacement is placed."""
+
+    async def frames() -> AsyncIterator[Frame]:
+        # The job's open evaluation carries on the work if a newer command supersedes this one's.
+        async for job in client.watch_job(alloc.job.id):
+            old = await client.alloc(alloc.id)
+            if old.next:
+                new = await client.alloc(old.next)
+                replaced = Verdict(0, f"{old.name} was replaced by alloc {short(new.id)} on {new.node}.")
+                yield Frame(allocs=[AllocRow.of(old), AllocRow.of(new)], verdict=replaced)
+            else:
+                unwanted = None if job.evaluation else Verdict(0, f"{old.name} needs no replacement.")
+                yield Frame((), [AllocRow.of(old)], verdicts.waits(job), verdicts.no_room(job) or unwanted)
+
+    return await follow(frames(), f"roust alloc status {short(alloc.id)}")
+
+
+async def follow_delivery(client: Client, alloc_id: str, done: str) -> int:
+    """Until the alloc's node has carried out the restart or sent the signal."""
+
+    async def frames() -> AsyncIterator[Frame]:
+        async for alloc in client.watch_alloc(alloc_id):
+            if alloc.cut_off_at is not None:
+                yield Frame(
+                    verdict=Verdict(FAILED, f"Contact with {alloc.node} was lost before it answered.")
+                )
+            elif alloc.asked or alloc.actions:
+                yield Frame(waits=[f"waiting for {alloc.node}"])
+            else:
+                yield Frame(verdict=Verdict(0, f"{done} {alloc.name} ({short(alloc.id)}) on {alloc.node}."))
+
+    return await follow(frames(), f"roust alloc status {short(alloc_id)}")

@@ -1,0 +1,102 @@
+"""When there is no more point in following a job, and what to say then. None means "not yet"."""
+
+from collections.abc import Iterator, Sequence
+
+from roust_cli.follow.frames import FAILED, NO_ROOM, Verdict
+from roust_cli.status.jobs import total
+from roust_cli.wording import counted, short
+from roust_protocol.model.records import Alloc
+from roust_protocol.reasons import AwaitingExit, NoRoom, RescheduleDelay, Wait
+from roust_protocol.views import JobView
+
+_EXPLAINED = 3  # failed allocs; the rest tend to tell the same story
+_TELLING_EVENTS = ("Terminated", "Driver Failure", "Not Restarting")
+
+
+def waits(job: JobView) -> Sequence[Wait]:
+    return job.evaluation.waits if job.evaluation else ()
+
+
+def is_planned(job: JobView) -> bool:
+    """The scheduler has done what it can for now, and no exit is about to give it more to do."""
+    thinking = job.evaluation is not None and job.evaluation.status == "pending"
+    return not thinking and not any(isinstance(wait, AwaitingExit) for wait in waits(job))
+
+
+def overtaken(job: JobView, version: int | None) -> Verdict | None:
+    if job.stopped:
+        return Verdict(FAILED, f'Job "{job.key}" was stopped meanwhile.')
+    if version is not None and job.version != version:
+        return Verdict(
+            FAILED, f'Version {version} of job "{job.key}" was superseded by version {job.version}.'
+        )
+    return None
+
+
+def no_room(job: JobView) -> Verdict | None:
+    reasons = [str(wait) for wait in waits(job) if isinstance(wait, NoRoom)]
+    if not (reasons and is_planned(job)):
+        return None
+    headline = f'Job "{job.key}" does not fit. What is missing will start by itself when room appears.'
+    return Verdict(NO_ROOM, headline, reasons)
+
+
+def placed(job: JobView) -> Verdict | None:
+    return Verdict(0, f'Job "{job.key}" is placed.') if is_planned(job) else None
+
+
+def healthy(job: JobView) -> Verdict | None:
+    if not is_planned(job) or any(group.healthy < group.desired for group in job.groups.values()):
+        return None
+    allocs = counted(total(job, "healthy"), "alloc")
+    return Verdict(0, f'Job "{job.key}" is healthy: {allocs} on version {job.version}.')
+
+
+def failing(job: JobView, allocs: Sequence[Alloc]) -> Verdict | None:
+    """An older version's failure counts only if the new version does not cure it."""
+    delays = {wait.group: wait for wait in waits(job) if isinstance(wait, RescheduleDelay)}
+    failed = [
+        alloc
+        for alloc in allocs
+        if alloc.status == "failed"
+        and not alloc.stopped_because
+        and (alloc.version == job.version or alloc.given_up_because or alloc.group_key in delays)
+    ]
+    if not (failed and is_planned(job)):
+        return None
+    headline = f'Job "{job.key}" is not healthy: {counted(len(failed), "alloc")} failed.'
+    return Verdict(FAILED, headline, [*_causes(failed), *map(str, delays.values())])
+
+
+def finished(job: JobView, allocs: Sequence[Alloc]) -> Verdict:
+    """For a dead batch job. Only the last alloc of each slot counts."""
+    last = [
+        a for a in allocs if not a.next and a.group in job.groups and a.index < job.groups[a.group].desired
+    ]
+    failed = sorted((a for a in last if not a.progress.succeeded), key=lambda a: (a.group, a.index))
+    if not failed:
+        return Verdict(0, f'Job "{job.key}" has finished: {counted(len(last), "alloc")} succeeded.')
+    codes = (task.exit_code for a in failed for task in a.progress.tasks.values() if task.ending == "failed")
+    headline = f'Job "{job.key}" has finished: {len(failed)} of {counted(len(last), "alloc")} failed.'
+    return Verdict(next(filter(None, codes), FAILED), headline, list(_causes(failed)))
+
+
+def stopped(job: JobView) -> Verdict | None:
+    if not job.stopped:
+        return Verdict(FAILED, f'Job "{job.key}" was run again meanwhile.')
+    return Verdict(0, f'Job "{job.key}" is stopped.') if job.status == "dead" else None
+
+
+def _causes(failed: Sequence[Alloc]) -> Iterator[str]:
+    for alloc in failed[:_EXPLAINED]:
+        given_up = f"; {alloc.given_up_because}" if alloc.given_up_because else ""
+        yield f"{alloc.name} {short(alloc.id)} on {alloc.node}: {alloc.status}{given_up}"
+        for name, task in alloc.progress.tasks.items():
+            if task.ending != "failed":
+                continue
+            events = [event for event in task.events if event.type in _TELLING_EVENTS]
+            yield from (f'  task "{name}": {event.type}: {event.message}' for event in events[-2:])
+            if task.started_at is not None:
+                yield f"  `roust alloc logs --stderr {short(alloc.id)} {name}` shows its errors"
+    if len(failed) > _EXPLAINED:
+        yield f"... and {len(failed) - _EXPLAINED} more"

@@ -1,0 +1,75 @@
+"""Allocs: a table of many, and one in full."""
+
+from collections.abc import Sequence
+
+from roust_cli.tables import fields, show, table
+from roust_cli.wording import relative, short, timestamp, when
+from roust_protocol.model.progress import TaskState
+from roust_protocol.model.records import Alloc
+
+_MOST_ROWS = 25
+
+
+def alloc_table(allocs: Sequence[Alloc], everything: bool, flag: str = "--all") -> str:
+    ordered = sorted(allocs, key=_most_telling_first)
+    shown = ordered if everything else ordered[:_MOST_ROWS]
+    rows = table(
+        ("ID", "Name", "Node", "Version", "Desired", "Status", "Health", "Created"),
+        (
+            (short(a.id), a.name, a.node, a.version, a.desired, a.status, _health(a), relative(a.created_at))
+            for a in shown
+        ),
+        "Allocs",
+    )
+    hidden = len(ordered) - len(shown)
+    return f"{rows}\n... and {hidden} more; {flag} lists them" if hidden else rows
+
+
+def show_alloc(alloc: Alloc) -> None:
+    claim = alloc.claim
+    requests = [" ".join(filter(None, (a.kind, a.signal, a.task))) for a in (*alloc.actions, *alloc.asked)]
+    about = {
+        "ID": alloc.id,
+        "Name": alloc.name,
+        "Job": f"{alloc.job}, version {alloc.version}",
+        "Node": alloc.node,
+        "Status": alloc.status,
+        "Health": _health(alloc),
+        "Desired": f"stop: {alloc.stopped_because}" if alloc.stopped_because else "run",
+        "Requested": ", ".join(requests),
+        "Placed because": alloc.placed_because,
+        "Previous": short(alloc.previous),
+        "Replacement": f"none: {alloc.given_up_because}" if alloc.given_up_because else short(alloc.next),
+        "Evaluation": short(alloc.evaluation),
+        "Resources": f"{claim.cpu} MHz, {claim.memory} MB of memory, {claim.disk} MB of disk",
+        "Created": when(alloc.created_at),
+        "Out of reach since": when(alloc.cut_off_at),
+    }
+    show(fields(about), *(_task(name, task) for name, task in alloc.progress.tasks.items()))
+
+
+def _task(name: str, task: TaskState) -> str:
+    about = {
+        "State": task.ending or task.state,
+        "Exit code": task.exit_code,
+        "Restarts": task.restarts,
+        "Started": when(task.started_at),
+        "Finished": when(task.finished_at),
+    }
+    events = table(
+        ("Time", "Event", "Description"), ((timestamp(e.at), e.type, e.message) for e in task.events)
+    )
+    return fields(about, f'Task "{name}"') + "\n\n" + events
+
+
+def _health(alloc: Alloc) -> str:
+    if not alloc.live or alloc.stopped_because or alloc.progress.healthy is None:
+        return ""
+    return "healthy" if alloc.progress.healthy else "unhealthy"
+
+
+def _most_telling_first(alloc: Alloc) -> tuple[object, ...]:
+    """What is in trouble, then what runs, then what has succeeded; history comes last, newest first."""
+    history = -alloc.created_at if alloc.stopped_because else float("-inf")
+    troubled = alloc.status in ("failed", "unknown") or _health(alloc) == "unhealthy"
+    return history, not troubled, not alloc.live, alloc.job, alloc.group, alloc.index

@@ -1,0 +1,40 @@
+"""Evaluations: a job's latest, and one in full."""
+
+from collections.abc import Sequence
+
+from roust_cli.tables import bullets, fields, show, table
+from roust_cli.wording import counted, relative, short, when
+from roust_protocol.model.records import Evaluation
+
+_MOST_ROWS = 3
+
+
+def evaluation_table(evaluations: Sequence[Evaluation], everything: bool) -> str:
+    newest_first = sorted(evaluations, key=lambda evaluation: -evaluation.created_at)
+    return table(
+        ("ID", "Status", "Placed", "Stopped", "Began", "Because"),
+        (
+            (short(e.id), e.status, e.placed, e.stopped, relative(e.created_at), e.trigger)
+            for e in (newest_first if everything else newest_first[:_MOST_ROWS])
+        ),
+        "Evaluations" if everything else "Latest evaluations",
+    )
+
+
+def waits_of(evaluation: Evaluation | None) -> str:
+    return bullets(evaluation.waits if evaluation else (), "Waiting")
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    about = {
+        "ID": evaluation.id,
+        "Job": evaluation.job,
+        "Status": evaluation.status,
+        "Because": evaluation.trigger,
+        "Placed": counted(evaluation.placed, "alloc"),
+        "Stopped": counted(evaluation.stopped, "alloc"),
+        "Began": when(evaluation.created_at),
+        "Looks again": when(evaluation.wake_at),
+        "Ended": when(evaluation.closed_at),
+    }
+    show(fields(about), waits_of(evaluation))

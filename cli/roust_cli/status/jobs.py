@@ -1,0 +1,68 @@
+"""Jobs: the list, and one in full."""
+
+from collections.abc import Sequence
+
+from roust_cli.status.allocs import alloc_table
+from roust_cli.status.evaluations import evaluation_table, waits_of
+from roust_cli.tables import fields, show, table
+from roust_cli.wording import relative, when
+from roust_protocol.model.records import Alloc, Evaluation
+from roust_protocol.views import JobView
+
+_COUNTS = ("desired", "queued", "pending", "running", "healthy", "complete", "failed", "lost", "unknown")
+
+
+def total(job: JobView, *counts: str) -> int:
+    """Fields of the groups' summaries, added up."""
+    return sum(getattr(summary, count) for summary in job.groups.values() for count in counts)
+
+
+def show_jobs(jobs: Sequence[JobView]) -> None:
+    rows = (
+        (
+            job.key,
+            job.type,
+            job.priority,
+            _status(job),
+            f"{total(job, 'running')}/{total(job, 'desired')}",
+            job.version,
+            relative(job.submitted_at),
+        )
+        for job in sorted(jobs, key=lambda job: job.key)
+    )
+    headings = ("ID", "Type", "Priority", "Status", "Running", "Version", "Submitted")
+    show(table(headings, rows) or "There are no jobs; `roust job init` writes an example.")
+
+
+def show_job(
+    job: JobView, allocs: Sequence[Alloc], evaluations: Sequence[Evaluation], everything: bool
+) -> None:
+    about = {
+        "ID": job.key,
+        "Name": job.name if job.name != job.key.id else None,
+        "Type": job.type,
+        "Priority": job.priority,
+        "Datacenters": ", ".join(job.datacenters),
+        "Version": job.version,
+        "Submitted": when(job.submitted_at),
+        "Status": _status(job),
+    }
+    counts = [count for count in _COUNTS if count != "healthy" or job.type == "service"]
+    summary = table(
+        ("Group", *map(str.title, counts)),
+        ((name, *(getattr(group, count) for count in counts)) for name, group in job.groups.items()),
+        "Summary",
+    )
+    show(
+        fields(about),
+        summary,
+        waits_of(job.evaluation),
+        evaluation_table(evaluations, everything),
+        alloc_table(allocs, everything),
+    )
+
+
+def _status(job: JobView) -> str:
+    if job.stopped:
+        return f"{job.status} (stopped)"
+    return f"{job.status} (no room for {queued})" if (queued := total(job, "queued")) else job.status
