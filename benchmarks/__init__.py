@@ -1,0 +1,1 @@
+"""roust, timed through its Python client, beside Nomad's recorded figures."""
