@@ -25,12 +25,14 @@ class Hello(_Message, frozen=True):
 
     fingerprint: Fingerprint
     reports: Reports = {}
+    live: tuple[Text, ...] = ()  # the allocs that have not exited
 
 
 class Heartbeat(_Message, frozen=True):
     node_id: Text
     applied: Count
     sent_at: Time
+    stopping: bool = False  # some alloc has been told to stop, and has not exited
 
 
 class Report(_Message, frozen=True):

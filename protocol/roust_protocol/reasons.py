@@ -203,6 +203,11 @@ class AwaitingExit(_Reason, frozen=True):
         return f"waiting for {_allocs(self.count)} of {self.group} to exit"
 
 
+class AwaitingLeftovers(_Reason, frozen=True):
+    def __str__(self) -> str:
+        return "waiting for allocs from before the node was removed to exit"
+
+
 class AwaitingBatch(_Reason, frozen=True):
     group: GroupKey
     count: int
@@ -312,6 +317,7 @@ Reason = (
 Wait = (
     NoRoom
     | AwaitingExit
+    | AwaitingLeftovers
     | AwaitingBatch
     | RescheduleDelay
     | AwaitingSelfStop

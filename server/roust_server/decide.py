@@ -31,6 +31,8 @@ def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
             return commands.obey(state, event, moment)
         case events.NodeGreeted():
             return nodes.greet(state, event, now)
+        case events.NodeCleared():
+            return [replace(state.nodes[event.node], leftovers=False)]
         case events.NodeRestarting():
             return nodes.expect_restart(state, event, now)
         case events.NodeLagged():

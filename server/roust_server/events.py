@@ -32,6 +32,13 @@ class NodeGreeted(_Event, frozen=True):
     node: str
     fingerprint: Fingerprint
     reports: dict[str, Progress]
+    live: tuple[str, ...]
+
+
+class NodeCleared(_Event, frozen=True):
+    """It has applied its orders, and nothing on it is still stopping."""
+
+    node: str
 
 
 class NodeReported(_Event, frozen=True):
@@ -86,6 +93,7 @@ Event = (
     TookOver
     | Commanded
     | NodeGreeted
+    | NodeCleared
     | NodeReported
     | NodeRestarting
     | NodeLagged

@@ -74,16 +74,28 @@ def test_an_alloc_stopped_before_its_node_heard_of_it_never_starts(sim):
     assert not sim.ever_ran("web") and sim.client.node("n1").claimed == Amounts()
 
 
-def test_a_node_that_the_cluster_has_forgotten_makes_room_before_it_starts_more(sim):
+def given_a_node_that_the_cluster_has_forgotten(sim):
     sim.join("n1", memory=1000)
     sim.client.run_job(service("old", memory=900, env={"STOP": 4}))
     sim.settle()
     sim.partition("n1")
     sim.client.stop_job("old", purge=True)
     sim.client.purge_node("n1")
-    sim.client.run_job(service("new", memory=900))
     sim.run_until(lambda: not sim.truth.allocs, within=400)
 
+
+def test_a_forgotten_node_is_not_drained_until_its_leftovers_have_exited(sim):
+    given_a_node_that_the_cluster_has_forgotten(sim)
+    sim.mend("n1")
+    sim.run_until(lambda: sim.truth.nodes)
+    sim.client.drain_node("n1")
+    sim.run_until(lambda: sim.truth.nodes["n1"].drained_at)
+    assert not sim.running()
+
+
+def test_a_forgotten_node_gets_no_work_until_its_leftovers_have_exited(sim):
+    given_a_node_that_the_cluster_has_forgotten(sim)
+    sim.client.run_job(service("new", memory=900))
     sim.mend("n1")
     sim.settle()
     (old,), (new,) = sim.ever_ran("old"), sim.ever_ran("new")

@@ -160,7 +160,7 @@ class Promises:
                 if not (alloc.next and alloc.stopped_because) and alloc.version >= job.head.fresh_from:
                     self._done_slots[slot] = work
             elif old.serving and isinstance(alloc.stopped_because, Updating | Migrating):
-                self._check_budget(job, alloc)
+                self._check_budget(job, alloc, before)
 
     def _check_placement(self, alloc):
         node = self.truth.nodes[alloc.node]
@@ -174,16 +174,17 @@ class Promises:
         previous = self.truth.allocs.get(alloc.previous)
         self.check(not (previous and previous.live), "a replacement waits for its predecessor's exit")
 
-    def _check_budget(self, job, alloc):
-        cause, spec, group = alloc.stopped_because, job.spec, job.spec.group(alloc.group)
+    def _check_budget(self, job, alloc, before):
+        cause, group = alloc.stopped_because, job.spec.group(alloc.group)
         if isinstance(cause, Migrating):
             drain = self.truth.drains[alloc.node]
-            self.check(
-                drain.forced if cause.forced else drain.turn == "held", "only the holder of the turn evicts"
-            )
-            limit = 0 if cause.forced else spec.migrate_of(group).max_parallel
-        else:
-            limit = spec.update_of(group).max_parallel if spec.type == "service" else 0
+            holds_turn = drain.forced if cause.forced else drain.turn == "held"
+            self.check(holds_turn, "only the holder of the turn evicts")
+        if not _limit(job.spec, group, cause):
+            return
+        # Causes that act in one decision share the larger of their limits.
+        together = (self.truth.allocs[key] for key, old in before.items() if old and old.serving)
+        limit = max(_limit(job.spec, group, a.stopped_because) for a in together if a.group == group.name)
         newest = [a for a in job.allocs.values() if a.group == group.name and not a.next]
         slots = [
             a
@@ -191,7 +192,7 @@ class Promises:
             if not isinstance(a.stopped_because, _DISMISSALS) and a.version >= job.head.fresh_from
         ]
         out_of_service = min(len(slots), group.count) - sum(a.serving for a in slots)
-        self.check(not limit or out_of_service <= limit, f"{alloc.name} went within its group's limit")
+        self.check(out_of_service <= limit, f"{alloc.name} went within its group's limit")
 
     # Messages
 
@@ -259,3 +260,10 @@ class Promises:
 
 def _work_of(job, alloc):
     return job.versions[alloc.version].spec.group(alloc.group).tasks
+
+
+def _limit(job, group, cause):
+    """0 is no limit."""
+    if isinstance(cause, Migrating) and not cause.forced:
+        return job.migrate_of(group).max_parallel
+    return job.update_of(group).max_parallel if isinstance(cause, Updating) and job.type == "service" else 0

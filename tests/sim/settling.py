@@ -10,12 +10,12 @@ from roust_server.log.lock import LockValue
 
 
 def demand_settling(sim):
-    sim.settle(quiet=22)
+    sim.settle(quiet=22, within=2000)
     _check_at_rest(sim)
     # Drains that are short of room or health wait for an operator, who now makes every node usable again.
     for name in sim.machines:
         sim.client.cancel_drain(name)
-    sim.settle(quiet=22)
+    sim.settle(quiet=22, within=2000)
     _check_at_rest(sim)
     for job in sim.truth.jobs.values():
         _check_job(sim, job)

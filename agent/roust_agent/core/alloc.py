@@ -23,7 +23,6 @@ class AllocRun(Struct, omit_defaults=True):
     assignment: Assignment
     tasks: dict[str, TaskRun]
     unhealthy_since: float
-    admitted: bool = False  # the node has room for it to start
     stop_reason: str = ""
     healthy: bool | None = None
     obeyed: int = 0
@@ -77,7 +76,7 @@ class AllocRun(Struct, omit_defaults=True):
                 self.stop(f"No contact with the servers for {after}")
         effects = [effect for action in self.assignment.actions for effect in self._obey(action, now)]
         for task in self.group.tasks:
-            effects += self._advance_task(task, now, may_start and self.admitted)
+            effects += self._advance_task(task, now, may_start)
         self._judge_health(now)
         return effects
 

@@ -44,7 +44,7 @@ class NodeMachine:
         timings: Timings,
         now: float,
     ) -> None:
-        self.workload = Workload(fingerprint.capacity, allocs)
+        self.workload = Workload(allocs)
         self._fingerprint = fingerprint
         self._timings = timings
         self._stamp, self._last_contact = memory.stamp, memory.last_contact
@@ -121,11 +121,12 @@ class NodeMachine:
         """Each heartbeat brings all unacknowledged reports with it."""
         reports, interval = self._reports(self.workload.unacknowledged), self._timings.heartbeat
         if not self._in_step:
-            yield Hello(self._fingerprint, next(reports, Report("", {})).reports)
+            yield Hello(self._fingerprint, next(reports, Report("", {})).reports, tuple(self.workload.live))
             self._greeted_at = now
             interval = self._retry = min(interval, self._retry * 1.5)
         yield from reports
-        yield Heartbeat(self._fingerprint.id, self._applied or 0, now)
+        stopping = any(alloc.stop_reason for alloc in self.workload.live.values())
+        yield Heartbeat(self._fingerprint.id, self._applied or 0, now, stopping)
         self._next_beat = now + interval
 
     def _reports(self, reports: dict[str, Progress]) -> Iterator[Report]:

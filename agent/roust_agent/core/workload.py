@@ -7,7 +7,6 @@ from signal import SIGKILL
 from roust_agent.core.alloc import NEVER, AllocRun
 from roust_agent.core.effects import Discard, Effect
 from roust_agent.keeper.messages import Exited, Forget, Inventory, News, RunId, Started, Stop
-from roust_protocol.model.job import Amounts
 from roust_protocol.model.progress import Progress
 from roust_protocol.node_messages import Order
 
@@ -16,14 +15,12 @@ KEPT_ON_A_FULL_DISK = 10
 
 
 class Workload:
-    def __init__(self, capacity: Amounts, stored: Iterable[AllocRun]) -> None:
+    def __init__(self, stored: Iterable[AllocRun]) -> None:
         self.allocs = {alloc.assignment.id: alloc for alloc in stored}
         self.live = {key: alloc for key, alloc in self.allocs.items() if not alloc.exited}
         self.unacknowledged = {key: a.progress for key, a in self.allocs.items() if a.settled_at is None}
-        self._capacity = capacity
         self._settled = {key: a.settled_at for key, a in self.allocs.items() if a.settled_at is not None}
         self._touched = dict.fromkeys(self.live)
-        self._unadmitted = {key: None for key, alloc in self.live.items() if not alloc.admitted}
         self._alarms: list[tuple[float, str]] = []
         self._alarm_of: dict[str, float] = {}
         self._progress: dict[str, Progress] = {}  # empty, so that each alloc gets a new revision
@@ -37,7 +34,7 @@ class Workload:
         for assignment in order.run:
             if assignment.id not in self.allocs:
                 self.allocs[assignment.id] = self.live[assignment.id] = AllocRun.receive(assignment, now)
-                self._unadmitted[assignment.id] = self._touched[assignment.id] = None
+                self._touched[assignment.id] = None
             elif (alloc := self.live.get(assignment.id)) and alloc.assignment != assignment:
                 alloc.assignment = assignment
                 self._touched[assignment.id] = None
@@ -79,13 +76,10 @@ class Workload:
             return
         while self._alarms and self._alarms[0][0] <= now:
             self._touched[heappop(self._alarms)[1]] = None
-        while self._touched:  # an alloc that ends may let another in
-            self._admit()
-            touched, self._touched = self._touched, {}
-            for key in touched:
-                if alloc := self.live.get(key):
-                    self._advance(key, alloc, now, last_contact, may_start)
-            self._admit()
+        touched, self._touched = self._touched, {}
+        for key in touched:
+            if alloc := self.live.get(key):
+                self._advance(key, alloc, now, last_contact, may_start)
 
     def clean_up(self, before: float, disk_is_full: bool) -> None:
         """An alloc is forgotten only once the leader knows its end, so it can never be ordered again."""
@@ -119,21 +113,6 @@ class Workload:
         ) <= at:
             self._alarm_of[key] = at
             heappush(self._alarms, (at, key))
-
-    def _admit(self) -> None:
-        """The leader counts claims too, but not those that it has forgotten and we are still stopping."""
-        if not self._unadmitted:
-            return
-        holders = [alloc for alloc in self.live.values() if alloc.admitted]
-        any_leaving = any(alloc.stop_reason for alloc in holders)
-        held = sum((alloc.group.ask for alloc in holders), Amounts()) if any_leaving else Amounts()
-        for key in list(self._unadmitted):
-            if alloc := self.live.get(key):
-                if any_leaving and not (held + alloc.group.ask).fits_in(self._capacity):
-                    continue
-                alloc.admitted, held = True, held + alloc.group.ask
-                self._touched[key] = None
-            del self._unadmitted[key]
 
     def _owner(self, run: RunId) -> AllocRun | None:
         alloc = self.live.get(run.alloc)

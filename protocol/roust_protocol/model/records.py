@@ -137,6 +137,7 @@ class Node(Record, frozen=True):
     status: NodeStatus = "ready"
     because: Reason = Heard()
     eligible: bool = True
+    leftovers: bool = False  # it is stopping allocs that the cluster has forgotten, so its room is unknown
     drained_at: float | None = None  # when its last drain completed, while it is still ineligible
 
 

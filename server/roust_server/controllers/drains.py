@@ -13,6 +13,7 @@ from roust_protocol.model.records import Alloc, Baseline, Drain
 from roust_protocol.reasons import (
     AwaitingBatch,
     AwaitingExit,
+    AwaitingLeftovers,
     AwaitingLock,
     NoRoom,
     Recovering,
@@ -89,14 +90,16 @@ def _follow_eviction(state: State, drain: Drain, now: float) -> Iterator[Change]
     remaining = [alloc for alloc in state.on_node(drain.node) if alloc.live or not alloc.stopped_because]
     recovering = list(_recovering(state, drain))
     node = state.nodes[drain.node]
-    if not remaining and node.drained_at is None:
+    leftovers = [AwaitingLeftovers()] if node.leftovers and node.status != "down" else []
+    is_empty = not remaining and not leftovers
+    if is_empty and node.drained_at is None:
         yield replace(node, drained_at=now)
-    if not remaining and not recovering:
+    if is_empty and not recovering:
         yield RemoveDrain(drain.node)
         return
     troubled = [alloc.group_key for alloc in remaining] + [wait.group for wait in recovering]
     causes = (wait for group in dict.fromkeys(troubled) for wait in _causes(state, group))
-    waits = (*_lingering(state, remaining), *recovering, *causes)
+    waits = (*_lingering(state, remaining), *leftovers, *recovering, *causes)
     if waits != drain.waits:
         yield replace(drain, waits=waits)
 

@@ -23,6 +23,7 @@ def greet(state: State, event: NodeGreeted, now: float) -> list[Change]:
     node = (
         replace(known, fingerprint=event.fingerprint) if known else Node(event.node, event.fingerprint, now)
     )
+    node = replace(node, leftovers=any(alloc not in state.allocs for alloc in event.live))
     if node.status in ("down", "restarting"):
         node = _with_status(node, "ready", Heard(), now)
     changes: list[Change] = [] if node == known else [node]

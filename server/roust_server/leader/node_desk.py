@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from roust_protocol import subjects
 from roust_protocol.model.job import Job, JobKey
-from roust_protocol.model.records import Alloc
+from roust_protocol.model.records import Alloc, Node
 from roust_protocol.node_messages import (
     Ack,
     Assignment,
@@ -21,7 +21,7 @@ from roust_protocol.node_messages import (
 )
 from roust_protocol.reasons import Migrating, Replaces
 from roust_server.controllers.nodes import name_is_taken
-from roust_server.events import Event, NodeGreeted, NodeReported, NodeRestarting
+from roust_server.events import Event, NodeCleared, NodeGreeted, NodeReported, NodeRestarting
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.outgoing import Outgoing
 from roust_server.state.state import State
@@ -50,7 +50,7 @@ class NodeDesk:
             self._rejections[name] = Rejected(node_id, cause)
             return
         if isinstance(message, Hello):
-            if self._submit(NodeGreeted(name, message.fingerprint, message.reports)):
+            if self._submit(NodeGreeted(name, message.fingerprint, message.reports, message.live)):
                 self._resyncs[name] = None
                 self._acknowledge(name, message)
         elif (
@@ -61,9 +61,7 @@ class NodeDesk:
             self._strangers[name] = None
             return
         elif isinstance(message, Heartbeat):
-            self._heartbeats[name] = message.sent_at
-            if lagged := self._liveness.note_applied(node, message.applied, at):
-                self._submit(lagged)
+            self._take_heartbeat(node, message, at)
         elif isinstance(message, Restarting):
             self._submit(NodeRestarting(name))
         elif self._submit(NodeReported(name, message.reports)):
@@ -92,6 +90,13 @@ class NodeDesk:
             yield Outgoing(subjects.to_node(name), rejection)
         self._changed, self._resyncs, self._heartbeats, self._revisions = {}, {}, {}, {}
         self._strangers, self._rejections, self._specs = {}, {}, {}
+
+    def _take_heartbeat(self, node: Node, beat: Heartbeat, at: float) -> None:
+        self._heartbeats[node.name] = beat.sent_at
+        if lagged := self._liveness.note_applied(node, beat.applied, at):
+            self._submit(lagged)
+        if node.leftovers and not beat.stopping and beat.applied == self._state.desired_versions[node.name]:
+            self._submit(NodeCleared(node.name))
 
     def _acknowledge(self, name: str, message: Hello | Report) -> None:
         for alloc_id, progress in message.reports.items():

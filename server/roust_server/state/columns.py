@@ -18,8 +18,15 @@ class Kind(NamedTuple):
 
     @classmethod
     def of(cls, node: Node) -> "Kind":
-        bar = node.status if node.status != "ready" else "" if node.eligible else "ineligible"
-        return cls(bar, node.fingerprint.datacenter, node.fingerprint.pool, node.fingerprint.drivers)
+        return cls(_bar(node), node.fingerprint.datacenter, node.fingerprint.pool, node.fingerprint.drivers)
+
+
+def _bar(node: Node) -> str:
+    if node.status != "ready":
+        return node.status
+    if not node.eligible:
+        return "ineligible"
+    return "still stopping old allocs" if node.leftovers else ""
 
 
 class NodeColumns:
