@@ -1,5 +1,7 @@
 """The entry point. Commands are imported lazily, so that each pays only for what it uses."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -7,6 +9,7 @@ import click
 
 from roust_cli.parsing import Group
 from roust_cli.terminal import complain
+from roust_protocol import __version__
 from roust_protocol.errors import RoustError
 
 COMMANDS = ("job", "alloc", "node", "eval", "dev", "version")
@@ -25,6 +28,7 @@ class _LazyGroup(Group):
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
 def roust() -> None:
     """Keep services running while machines fail, drain and get reconfigured.
 
@@ -38,6 +42,9 @@ def roust() -> None:
 
 def main() -> int | None:
     """Returns the exit code. click's own for a usage error is 2, which here means "no room"."""
+    # A command is mostly imports. Searching those for garbage, then and again at exit, only slows it.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         code: int | None = roust(prog_name="roust", standalone_mode=False)
         return code

@@ -41,7 +41,11 @@ def confirm(question: str) -> None:
         return
     # asyncio would hold Ctrl-C back until the prompt had been answered.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    agreed = click.confirm(printable(question), err=True)
+    try:
+        agreed = click.confirm(printable(question), err=True)
+    except click.Abort:
+        say("", err=True)
+        raise
     signal.signal(signal.SIGINT, handler)
     if not agreed:
         raise RoustError("not confirmed, so nothing was changed")

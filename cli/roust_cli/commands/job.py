@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from shlex import quote
 
 import click
 
@@ -26,7 +27,7 @@ def command() -> None:
 def init(file: Path) -> None:
     """Write an example job file."""
     write_example(file)
-    say(f"Wrote {file}; `roust job run {file}` runs it.")
+    say(f"Wrote {file}; `roust job run {quote(str(file))}` runs it.")
 
 
 @command.command()
@@ -54,7 +55,7 @@ async def run(file: Path, var: tuple[str, ...], var_file: tuple[Path, ...], deta
         outcome = await client.run_job(job)
         _report(outcome, f'Submitted version {outcome.version} of job "{job.id}"')
         if outcome.unchanged and job.type == "batch" and (await client.job(job.id)).status == "dead":
-            say(f"It has already finished. To run it again, first `roust job stop {job.id}`.")
+            say(f"It has already finished. To run it again, first `roust job stop {quote(job.id)}`.")
             detach = not wait
         return 0 if detach else await follow_job(client, outcome, "finished" if wait else "started")
 

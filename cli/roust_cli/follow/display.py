@@ -21,7 +21,7 @@ async def follow(frames: AsyncIterator[Frame], status_command: str) -> int:
                 draw(frame)
             draw(frame._replace(waits=()))  # the verdict names those that matter
     except asyncio.CancelledError:
-        say("", f"Stopped following. The work goes on; `{status_command}` shows it.", err=True)
+        say(f"Stopped following. The work goes on; `{status_command}` shows it.", err=True)
         raise
     _announce(frame.verdict)
     return frame.verdict.exit_code

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
+from shlex import quote
 from typing import Literal
 
 from roust import Client
@@ -11,7 +12,8 @@ from roust_cli.follow.display import follow
 from roust_cli.follow.frames import AllocRow, Frame, Meter, Verdict
 from roust_cli.status.jobs import total
 from roust_protocol.model.records import Alloc, Outcome
-from roust_protocol.views import GroupSummary, JobView
+from roust_protocol.reasons import RescheduleDelay
+from roust_protocol.views import JobView
 
 Goal = Literal["started", "finished", "stopped"]
 
@@ -24,7 +26,7 @@ _STALL = 10.0
 
 async def follow_job(client: Client, outcome: Outcome, goal: Goal) -> int:
     frames = _JobFollower(client, goal, outcome.version).frames(outcome.subject)
-    return await follow(frames, f"roust job status {outcome.subject}")
+    return await follow(frames, f"roust job status {quote(outcome.subject)}")
 
 
 class _JobFollower:
@@ -39,7 +41,7 @@ class _JobFollower:
             small = _is_small(job)
             allocs = await self._client.job_allocs(job_id) if small or self._needs_allocs(job) else []
             yield Frame(
-                [self._meter(job, name, group) for name, group in job.groups.items()],
+                [_meter(job, name, self._goal) for name in job.groups],
                 self._rows(allocs, small),
                 verdicts.waits(job),
                 self._verdict(job, allocs),
@@ -76,22 +78,26 @@ class _JobFollower:
         rows = [AllocRow.of(alloc) for alloc in sorted(current, key=lambda a: (a.group, a.index))]
         return rows if small else [row for row in rows if row.state == "restarting"][:_MOST_ROWS]
 
-    def _meter(self, job: JobView, name: str, group: GroupSummary) -> Meter:
-        live = group.pending + group.running
-        if self._goal == "stopped":
-            return Meter(name, int(not live), 1, f"{live} still to exit" if live else "all exited")
-        if job.type == "service":
-            done, word = min(group.healthy, group.desired), "healthy"
-        elif self._goal == "finished":
-            done, word = max(0, group.desired - group.queued - live), "ended"
-        else:
-            done, word = group.desired - group.queued, "placed"
-        if job.type == "batch" and not verdicts.is_planned(job):
-            done = 0  # what is queued is not known yet
-        counts = [
-            f"{n} {status}" for status in ("running", "pending", "queued") if (n := getattr(group, status))
-        ]
-        return Meter(name, done, group.desired, ", ".join([f"{done}/{group.desired} {word}", *counts]))
+
+def _meter(job: JobView, name: str, goal: Goal) -> Meter:
+    group = job.groups[name]
+    live = group.pending + group.running
+    if goal == "stopped":
+        return Meter(name, int(not live), 1, f"{live} still to exit" if live else "all exited")
+    # The summary's own counts of ended allocs include history, so a batch job's progress is what is not left.
+    retries = sum(
+        w.count for w in verdicts.waits(job) if isinstance(w, RescheduleDelay) and w.group.name == name
+    )
+    unplaced = group.desired - live if verdicts.is_being_planned(job) else group.queued + retries
+    if job.type == "service":
+        done, word = group.healthy, "healthy"
+    elif goal == "finished":
+        done, word = group.desired - unplaced - live, "ended"
+    else:
+        done, word = group.desired - unplaced, "placed"
+    done = max(0, min(done, group.desired))
+    counts = [f"{n} {status}" for status in ("running", "pending", "queued") if (n := getattr(group, status))]
+    return Meter(name, done, group.desired, ", ".join([f"{done}/{group.desired} {word}", *counts]))
 
 
 def _is_small(job: JobView) -> bool:

@@ -1,6 +1,7 @@
 """When there is no more point in following a job, and what to say then. None means "not yet"."""
 
 from collections.abc import Iterator, Sequence
+from shlex import quote
 
 from roust_cli.follow.frames import FAILED, NO_ROOM, Verdict
 from roust_cli.status.jobs import total
@@ -17,10 +18,13 @@ def waits(job: JobView) -> Sequence[Wait]:
     return job.evaluation.waits if job.evaluation else ()
 
 
+def is_being_planned(job: JobView) -> bool:
+    return job.evaluation is not None and job.evaluation.status == "pending"
+
+
 def is_planned(job: JobView) -> bool:
     """The scheduler has done what it can for now, and no exit is about to give it more to do."""
-    thinking = job.evaluation is not None and job.evaluation.status == "pending"
-    return not thinking and not any(isinstance(wait, AwaitingExit) for wait in waits(job))
+    return not is_being_planned(job) and not any(isinstance(wait, AwaitingExit) for wait in waits(job))
 
 
 def overtaken(job: JobView, version: int | None) -> Verdict | None:
@@ -62,7 +66,7 @@ def failing(job: JobView, allocs: Sequence[Alloc]) -> Verdict | None:
         and not alloc.stopped_because
         and (alloc.version == job.version or alloc.given_up_because or alloc.group_key in delays)
     ]
-    if not (failed and is_planned(job)):
+    if not (failed and total(job, "failed") and is_planned(job)):
         return None
     headline = f'Job "{job.key}" is not healthy: {counted(len(failed), "alloc")} failed.'
     return Verdict(FAILED, headline, [*_causes(failed), *map(str, delays.values())])
@@ -97,6 +101,6 @@ def _causes(failed: Sequence[Alloc]) -> Iterator[str]:
             events = [event for event in task.events if event.type in _TELLING_EVENTS]
             yield from (f'  task "{name}": {event.type}: {event.message}' for event in events[-2:])
             if task.started_at is not None:
-                yield f"  `roust alloc logs --stderr {short(alloc.id)} {name}` shows its errors"
+                yield f"  `roust alloc logs --stderr {short(alloc.id)} {quote(name)}` shows its errors"
     if len(failed) > _EXPLAINED:
         yield f"... and {len(failed) - _EXPLAINED} more"
