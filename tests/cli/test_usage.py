@@ -1,0 +1,95 @@
+"""What needs no cluster: help, job files, and bad input."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from roust_protocol import __version__
+from tests.cli.program import EXAMPLES
+
+
+def test_version_is_printed_as_text_or_json(offline):
+    assert offline("version").stdout == offline("-version").stdout == f"roust {__version__}\n"
+    assert offline.json("version") == {"version": __version__}
+
+
+def test_help_lists_the_commands(offline):
+    assert "Inspect, drain and remove nodes" in offline("-help").stdout
+    assert "validate" in offline("job", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        ("jbo status", 'did you mean "job"?'),
+        ("job stauts", 'did you mean "status"?'),
+        ("job stop -detatch web", "--detach"),
+        ("job run", "Missing argument 'FILE'"),
+        ("job run --wait --detach x", "--detach and --wait cannot be used together"),
+        ("job validate --var novalue -", "--var takes NAME=VALUE"),
+        ("job scale web a b 1", "one group at a time"),
+        ("alloc signal -s=HUPP web[0]", 'there is no signal "HUPP"; did you mean "SIGHUP"?'),
+        ("node drain -deadline=5 node-1", '"5" is not a duration'),
+        ("node drain --enable --disable node-1", "--enable and --disable cannot be used together"),
+        ("node drain --force --deadline 1m node-1", "--deadline and --force cannot be used together"),
+        ("node drain --keep-ineligible node-1", "goes with --disable"),
+        ("node drain --force", "name a node"),
+        ("node eligibility node-1", "either --enable or --disable"),
+        ("job status", "there is no cluster to talk to"),
+    ],
+)
+def test_bad_usage_gets_one_line_and_exit_code_1(offline, command, complaint):
+    assert complaint in offline.refuses(*command.split())
+
+
+def test_init_never_overwrites(offline):
+    (offline.folder / "mine.hcl").write_text("mine")
+    assert "mine.hcl exists" in offline.refuses("job", "init", "mine.hcl")
+    assert (offline.folder / "mine.hcl").read_text() == "mine"
+
+
+def test_validate_needs_no_cluster_and_reads_standard_input(offline):
+    text = (EXAMPLES / "web.nomad.hcl").read_text()
+    assert offline("job", "validate", "-", stdin=text).stdout == 'Job "web" is valid.\n'
+
+
+def test_a_flag_beats_a_variable_file_which_beats_the_environment(offline):
+    file = offline.job_file("web", "${var.a}")
+    declared = 'variables {\na = ""\nb = ""\nc = ""\n}\n'
+    file.write_text(
+        declared + file.read_text().replace("type =", 'id = "${var.a}-${var.b}-${var.c}"\ntype =')
+    )
+    (offline.folder / "vars.hcl").write_text('a = "file"\nb = "file"')
+    env = {f"NOMAD_VAR_{name}": "env" for name in "abc"}
+    result = offline("job", "validate", "-var=a=flag", "-var-file", "vars.hcl", file, env=env)
+    assert '"flag-file-env"' in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "line"), [("count", "cuont", 7), ("args", "arsg", 14)], ids=["field", "driver config"]
+)
+def test_a_typo_is_found_by_file_and_line_before_connecting(offline, right, wrong, line):
+    file = offline.job_file()
+    file.write_text(file.read_text().replace(f"{right} =", f"{wrong} ="))
+    complaint = offline.refuses("job", "run", file.name)
+    assert f"job.nomad.hcl:{line}:" in complaint
+    assert f'did you mean "{right}"?' in complaint
+
+
+def test_a_misspelt_file_name_gets_a_suggestion(offline):
+    offline.job_file()
+    assert 'did you mean "job.nomad.hcl"?' in offline.refuses("job", "run", "jbo.nomad.hcl")
+
+
+def test_only_a_batch_job_can_be_waited_for(offline):
+    assert "--wait is for batch jobs" in offline.refuses("job", "run", "--wait", offline.job_file())
+
+
+@pytest.mark.skipif(Path("/usr/sbin/nats-server").exists(), reason="the system's own would be found")
+def test_a_missing_nats_server_is_named_with_its_cure(offline):
+    elsewhere = f"import sys, roust_cli.main as m; sys.executable = '{offline.folder}/python'; exit(m.main())"
+    complaint = offline.refuses(
+        "dev", "up", program=(sys.executable, "-c", elsewhere), env={"PATH": str(offline.folder)}
+    )
+    assert "nats-server was not found; install" in complaint
