@@ -34,9 +34,12 @@ run() {
     "$@"
 }
 
+# Runs a Python program that Ctrl-C ends with no traceback.
+py() { python3 -c "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL)$1" "${@:2}"; }
+
 # Fails unless the Python expression holds of `it`, the JSON that the roust command prints.
 check() {
-    roust "${@:2}" --json | python3 -c "
+    roust "${@:2}" --json | py "
 import json, sys
 it = json.load(sys.stdin)
 sys.exit(0 if $1 else 'Check failed: ' + sys.argv[1])" "$1"
@@ -45,7 +48,7 @@ sys.exit(0 if $1 else 'Check failed: ' + sys.argv[1])" "$1"
 # Waits until each of the three allocs answers a request from a node that matches the pattern.
 expect_pages_from() {
     echo
-    python3 - "$port" "$1" <<'PYTHON'
+    py '
 import re, sys, time
 from urllib.request import ProxyHandler, build_opener
 
@@ -61,13 +64,12 @@ for url in (f"http://127.0.0.1:{port}/" for port in range(first, first + 3)):
         if time.monotonic() > deadline:
             sys.exit(f"Check failed: {url} gave {page!r}, not a page from {nodes}")
         time.sleep(0.1)
-    print(f"GET {url} -> {page}", flush=True)
-PYTHON
+    print(f"GET {url} -> {page}", flush=True)' "$port" "$1"
 }
 
 # All dev nodes share this machine's ports, so the service needs three free ones in a row.
 first_of_three_free_ports() {
-    python3 - <<'PYTHON'
+    py '
 import contextlib, random, socket
 
 while True:
@@ -76,8 +78,7 @@ while True:
         for port in range(first, first + 3):
             socket.create_server(("127.0.0.1", port)).close()
         break
-print(first)
-PYTHON
+print(first)'
 }
 
 narrate "Start a server and three nodes, on loopback."
