@@ -96,6 +96,9 @@ expect_pages_from 'node-[123]'
 narrate "Cut node-3's power. After 8 silent seconds it counts as down, and its alloc starts elsewhere."
 run roust dev kill node-3
 expect_pages_from 'node-[12]'
+
+narrate "Running the same file again changes nothing, and returns once the service is healthy."
+run roust job run --var "base_port=$port" web.nomad.hcl
 run roust job status web
 check 'it["node"]["status"] == "down"' node status node-3
 
