@@ -36,7 +36,10 @@ class Transport:
 
         Each try carries the same id, so a command acts once however many of them arrive.
         """
-        data = msgspec.msgpack.encode(Request(self.new_request_id(), body, after, wait))
+        try:
+            data = msgspec.msgpack.encode(Request(self.new_request_id(), body, after, wait))
+        except (OverflowError, UnicodeError) as error:
+            raise Refused(f"the request cannot be sent: {error}") from None
         if len(data) > MAX_MESSAGE:
             raise Refused(f"the request is {len(data) // 2**20} MB; the limit is {MAX_MESSAGE // 2**20} MB")
         reply = await self._deliver(data, wait, isinstance(body, Command))

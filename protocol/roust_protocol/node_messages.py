@@ -56,14 +56,29 @@ class Stamp(Struct, frozen=True):
     index: int
 
 
+class Wanted(Struct, frozen=True, omit_defaults=True):
+    id: str
+    index: int
+    migrated: bool = False  # its health is judged by `migrate`, not by `update`
+    actions: tuple[Action, ...] = ()
+
+
+class WantedGroup(Struct, frozen=True):
+    """Allocs that should run, with the specification that they share."""
+
+    job: Job  # with their group only
+    version: int
+    allocs: list[Wanted]
+
+
 class Assignment(Struct, frozen=True, omit_defaults=True):
-    """An alloc that should run."""
+    """All that a node needs to run one alloc."""
 
     id: str
     index: int
     version: int
-    job: Job  # with the alloc's group only
-    migrated: bool = False  # its health is judged by `migrate`, not by `update`
+    job: Job
+    migrated: bool = False
     actions: tuple[Action, ...] = ()
 
 
@@ -73,8 +88,16 @@ class Order(_Message, frozen=True):
     stamp: Stamp
     base: int | None
     version: int
-    run: tuple[Assignment, ...] = ()
+    groups: tuple[WantedGroup, ...] = ()
     stop: tuple[str, ...] = ()
+
+    @property
+    def run(self) -> list[Assignment]:
+        return [
+            Assignment(alloc.id, alloc.index, group.version, group.job, alloc.migrated, alloc.actions)
+            for group in self.groups
+            for alloc in group.allocs
+        ]
 
 
 class Ack(_Message, frozen=True):

@@ -31,7 +31,8 @@ class Workload:
         self.news: dict[str, Progress] = {}
 
     def follow(self, order: Order, now: float) -> None:
-        for assignment in order.run:
+        wanted = {assignment.id: assignment for assignment in order.run}
+        for assignment in wanted.values():
             if assignment.id not in self.allocs:
                 self.allocs[assignment.id] = self.live[assignment.id] = AllocRun.receive(assignment, now)
                 self._touched[assignment.id] = None
@@ -39,7 +40,6 @@ class Workload:
                 alloc.assignment = assignment
                 self._touched[assignment.id] = None
                 self.unsaved[assignment.id] = alloc
-        wanted = {assignment.id for assignment in order.run}
         unlisted = [key for key in self.live if key not in wanted] if order.base is None else []
         for key in (*order.stop, *unlisted):
             if key in self.live:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from roust_protocol.model.declaration import Block, Field
+from roust_protocol.model.progress import Text
 
 MINUTE, HOUR = 60.0, 3600.0
 MAX_COUNT = 50_000
@@ -131,8 +132,8 @@ class Group(Block, frozen=True, kw_only=True):
 
 
 class JobKey(Struct, frozen=True, order=True, cache_hash=True, gc=False):
-    namespace: str
-    id: str
+    namespace: Text
+    id: Text
 
     def __str__(self) -> str:
         return self.id if self.namespace == "default" else f"{self.namespace}/{self.id}"

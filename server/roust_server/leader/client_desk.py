@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import structlog
 from msgspec import Struct
 
 from roust_protocol import subjects
@@ -16,6 +17,10 @@ from roust_server.leader.watches import Watches
 from roust_server.queries import answer, topic_of
 from roust_server.state.lookup import find_alloc, find_task
 from roust_server.state.state import State
+
+log = structlog.get_logger()
+
+_BUG = Failure("refused", "the leader hit a bug and changed nothing; its log has the details")
 
 
 class Call(NamedTuple):
@@ -51,6 +56,9 @@ class ClientDesk:
                 yield self._respond(call)
             except (NotFound, Refused) as error:
                 yield Outgoing(call.reply, Answer(self._state.index, failure=Failure.of(error)))
+            except Exception:  # the client would ask again, and take down each leader in turn
+                log.exception("a query failed", query=type(call.request.body).__name__)
+                yield Outgoing(call.reply, Answer(self._state.index, failure=_BUG))
 
     def _hold(self, call: Call, now: float) -> bool:
         request = call.request
@@ -71,7 +79,7 @@ class ClientDesk:
             return Outgoing(call.reply, Answer(state.index, answer(state, body)))
         receipt = state.receipts.get((call.actor, call.request.id))
         if receipt is None:
-            raise Refused("the leader hit a bug and changed nothing; its log has the details")
+            return Outgoing(call.reply, Answer(state.index, failure=_BUG))
         return Outgoing(call.reply, Answer(state.index, receipt.result, receipt.failure))
 
     def _forward(self, read: ReadLog, call: Call) -> Outgoing:

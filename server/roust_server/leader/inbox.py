@@ -9,9 +9,11 @@ import structlog
 
 from roust_protocol import subjects
 from roust_protocol.bus import Bus, Envelope
+from roust_protocol.errors import Refused
 from roust_protocol.model.records import Failure
+from roust_protocol.model.validation import check_job
 from roust_protocol.node_messages import FromNode, Heartbeat
-from roust_protocol.requests import Reply, Request
+from roust_protocol.requests import Reply, Request, RunJob
 from roust_protocol.timings import Clock
 from roust_server.events import Event
 from roust_server.leader.client_desk import Call
@@ -77,11 +79,20 @@ class Inbox:
         ):
             return
         try:
-            self.put(Call(actor, envelope.reply, _decode_request(envelope.data)))
-        except _MALFORMED as error:
-            failure = Failure("refused", f"the request is malformed: {str(error)[:200]}")
-            await self._bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=failure)))
+            self.put(Call(actor, envelope.reply, _checked_request(envelope.data)))
+        except Refused as error:
+            await self._bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=Failure.of(error))))
 
     def _admit(self, envelope: Envelope, limit: int) -> bool:
         self._waiting[envelope.subject] += 1
         return self._waiting[envelope.subject] <= limit
+
+
+def _checked_request(data: bytes) -> Request:
+    try:
+        request = _decode_request(data)
+    except _MALFORMED as error:
+        raise Refused(f"the request is malformed: {str(error)[:200]}") from None
+    if isinstance(request.body, RunJob):
+        check_job(request.body.job)  # one past the limits must not reach the log, not even as a refusal
+    return request

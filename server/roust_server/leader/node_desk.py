@@ -9,7 +9,6 @@ from roust_protocol.model.job import Job, JobKey
 from roust_protocol.model.records import Alloc, Node
 from roust_protocol.node_messages import (
     Ack,
-    Assignment,
     FromNode,
     Heartbeat,
     Hello,
@@ -18,13 +17,18 @@ from roust_protocol.node_messages import (
     Report,
     Restarting,
     Stamp,
+    Wanted,
+    WantedGroup,
 )
 from roust_protocol.reasons import Migrating, Replaces
 from roust_server.controllers.nodes import name_is_taken
 from roust_server.events import Event, NodeCleared, NodeGreeted, NodeReported, NodeRestarting
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.outgoing import Outgoing
+from roust_server.state.lookup import find_group
 from roust_server.state.state import State
+
+_SpecKey = tuple[JobKey, int, str]  # a job, a version and a group
 
 
 class NodeDesk:
@@ -40,7 +44,7 @@ class NodeDesk:
         self._revisions: dict[str, dict[str, int]] = {}
         self._strangers: dict[str, None] = {}
         self._rejections: dict[str, Rejected] = {}
-        self._specs: dict[tuple[JobKey, int, str], Job] = {}
+        self._specs: dict[_SpecKey, Job] = {}
 
     def hear(self, name: str, message: FromNode, at: float) -> None:
         node = self._state.nodes.get(name)
@@ -106,20 +110,26 @@ class NodeDesk:
         state = self._state
         base = None if name in self._resyncs else self._sent_versions.get(name)
         allocs = state.on_node(name) if base is None else map(state.allocs.get, self._changed[name])
-        run, stop = [], []
+        groups: dict[_SpecKey, WantedGroup] = {}
+        stop = []
         for alloc in allocs:
-            if alloc and alloc.exited_at is None:
-                if alloc.stopped_because:
-                    stop.append(alloc.id)
-                else:
-                    run.append(self._assignment(alloc))
-        return Order(stamp, base, state.desired_versions[name], tuple(run), tuple(stop))
+            if alloc is None or alloc.exited_at is not None:
+                continue
+            if alloc.stopped_because:
+                stop.append(alloc.id)
+                continue
+            if (key := (alloc.job, alloc.version, alloc.group)) not in groups:
+                groups[key] = WantedGroup(self._spec(key), alloc.version, [])
+            groups[key].allocs.append(Wanted(alloc.id, alloc.index, _was_migrated(alloc), alloc.actions))
+        return Order(stamp, base, state.desired_versions[name], tuple(groups.values()), tuple(stop))
 
-    def _assignment(self, alloc: Alloc) -> Assignment:
-        key = (alloc.job, alloc.version, alloc.group)
-        if (spec := self._specs.get(key)) is None:
-            whole = self._state.jobs[alloc.job].versions[alloc.version].spec
-            spec = self._specs[key] = replace(whole, groups=(whole.group(alloc.group),))
-        because = alloc.placed_because
-        migrated = isinstance(because, Replaces) and isinstance(because.because, Migrating)
-        return Assignment(alloc.id, alloc.index, alloc.version, spec, migrated, alloc.actions)
+    def _spec(self, key: _SpecKey) -> Job:
+        if key not in self._specs:
+            job, version, group = key
+            whole = self._state.jobs[job].versions[version].spec
+            self._specs[key] = replace(whole, groups=(find_group(whole, group),))
+        return self._specs[key]
+
+
+def _was_migrated(alloc: Alloc) -> bool:
+    return isinstance(alloc.placed_because, Replaces) and isinstance(alloc.placed_because.because, Migrating)
