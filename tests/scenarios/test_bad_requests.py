@@ -1,0 +1,44 @@
+import msgspec
+import pytest
+
+from roust import Refused
+from roust_protocol import subjects
+from roust_protocol.requests import Reply, Request, RunJob
+from tests.sim.jobs import service
+from tests.sim.loop import Process
+
+
+def ask(sim, data):
+    """As a client that does not check what it sends."""
+    sim.client.cluster()
+    link = sim.network.link(Process(sim.loop, "careless"))
+    asking = link.process.spawn(link.request(subjects.from_client("careless"), data, 5))
+    sim.run_until(lambda: asking.done())
+    return msgspec.msgpack.decode(asking.result(), type=Reply)
+
+
+def test_a_job_past_the_limits_never_reaches_the_log(sim):
+    job = service("web")
+    for _ in range(500):
+        job.groups[0].tasks[0].config["args"] = [job.groups[0].tasks[0].config.get("args")]
+    reply = ask(sim, msgspec.msgpack.encode(Request("1", RunJob(job))))
+    assert "nested more than 16 deep" in reply.failure.message
+    assert not sim.truth.receipts
+
+
+@pytest.mark.parametrize("data", [b"", b"garbage", b"\x91" * 100_000, b"\x82\xa2id\xa1\xff"], ids=len)
+def test_a_malformed_request_is_refused(sim, data):
+    assert "the request is malformed" in ask(sim, data).failure.message
+
+
+@pytest.mark.parametrize("count", [-1, 50_001, 2**62, 10**30])
+def test_an_impossible_count_is_refused(sim, count):
+    sim.client.run_job(service("web"))
+    with pytest.raises(Refused):
+        sim.client.scale_job("web", count)
+    assert sim.client.job("web").version == 0
+
+
+def test_a_name_that_is_not_text_is_refused(sim):
+    with pytest.raises(Refused, match="cannot be sent"):
+        sim.client.job("\udcff")
