@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import secrets
 from itertools import count
 from typing import Any
@@ -10,6 +11,7 @@ import nats.errors
 from nats.aio.client import Client as NatsClient
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
+from nats.protocol import parser
 
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope, Handler, NoAnswer, NoResponders, Unsubscribe
@@ -18,14 +20,38 @@ from roust_protocol.errors import Unreachable
 
 _PART_SIZE = 2**20
 _PART = "Roust-Part"
+_RECANCEL = 0.01
+
+# nats-py splits a message's first line at any white space, and the server only at blanks. So one form feed in
+# a reply subject, from anyone, would cost us the connection.
+parser.MSG_RE = re.compile(rb"\AMSG ([^ \n]+) +(\d+) +(([^ \n]+) +)?(\d+)\r\n")
+parser.HMSG_RE = re.compile(rb"\AHMSG ([^ \n]+) +(\d+) +(([^ \n]+) +)?(\d+) +(\d+)\r\n")
+
+
+async def _stop(task: asyncio.Task[None] | None) -> None:
+    """nats-py connects under `wait_for`, which before Python 3.12 can swallow a cancellation."""
+    while task and task.cancel():
+        await asyncio.wait([task], timeout=_RECANCEL)
 
 
 class _HardyClient(NatsClient):
+    async def close(self) -> None:
+        await _stop(self._reconnection_task)
+        await super().close()
+
+    async def _close(self, status: int, do_cbs: bool = True) -> None:
+        self._hang_up()
+        await super()._close(status, do_cbs)
+
     async def _attempt_reconnect(self) -> None:
-        # Closing politely would wait for a frozen server, for a minute or more.
+        self._hang_up()
+        await super()._attempt_reconnect()
+
+    def _hang_up(self) -> None:
+        """Sending the rest would wait for a frozen server for a minute or more, and fail on a dead one."""
+        self._pending, self._pending_data_size = [], 0
         if writer := getattr(self._transport, "_io_writer", None):
             writer.transport.abort()
-        await super()._attempt_reconnect()
 
     async def _process_msg(self, *frame: Any) -> None:
         # Otherwise one bad reply subject or header block, from anyone, ends the read loop for good.
@@ -44,24 +70,27 @@ class Connection:
         self._handlers: dict[str, Handler] = {}
         self._subscriptions: dict[str, Subscription] = {}
         self._parts: dict[str, list[bytes]] = {}
-        self._last_error: Exception | None = None
+        self._refused = False
         self._reopening: asyncio.Task[None] | None = None
         self._closing = False
 
     @classmethod
     async def open(cls, credential: Credential, patience: float | None = None) -> "Connection":
         """Connect, trying for `patience` seconds or for ever. Afterwards it reconnects by itself."""
-        self = cls(credential)
+        self = cls.in_background(credential)
+        assert self._reopening
         try:
-            await asyncio.wait_for(self._connect(), patience)
+            await asyncio.wait_for(asyncio.shield(self._reopening), patience)
+        except asyncio.CancelledError:
+            await self.aclose()
+            raise
         except TimeoutError:
             await self.aclose()
-            refused = "authorization" in str(self._last_error).lower()
             raise Unreachable(
                 f"cannot reach the cluster at {', '.join(credential.servers)}: "
                 + (
                     "it refused our credential, which may belong to another cluster"
-                    if refused
+                    if self._refused
                     else "no server answers; check that it is running (`roust dev ps`, `roust dev up`)"
                 )
             ) from None
@@ -76,8 +105,7 @@ class Connection:
 
     async def aclose(self) -> None:
         self._closing = True
-        if self._reopening:
-            self._reopening.cancel()
+        await _stop(self._reopening)
         if self.connected:
             with contextlib.suppress(nats.errors.Error, OSError):
                 await self.client.flush(1)
@@ -107,7 +135,7 @@ class Connection:
                     await subscription.unsubscribe()
 
         self._handlers[subject] = handler
-        if not self._reopening:
+        if not self._reopening and not self.client.is_closed:  # otherwise the next client will listen
             await self._listen(subject, handler)
         return unsubscribe
 
@@ -183,7 +211,7 @@ class Connection:
         return None
 
     async def _on_error(self, error: Exception) -> None:
-        self._last_error = error
+        self._refused |= "authorization" in str(error).lower()  # some refusals arrive as a mere reset
         self.interruptions += isinstance(error, nats.errors.SlowConsumerError)
 
     async def _on_disconnected(self) -> None:

@@ -61,7 +61,8 @@ def configuration(
         "jetstream": {"store_dir": str(folder)},
         "operator": authority.operator_jwt(),
         "system_account": authority.system.public,
-        "resolver": {"type": "full", "dir": str(folder / "accounts"), "interval": "5s"},
+        # By default it looks for an unknown account for longer than a client waits to hear the refusal.
+        "resolver": {"type": "full", "dir": str(folder / "accounts"), "interval": "5s", "timeout": "100ms"},
         "resolver_preload": authority.account_jwts(),
     }
     if program.version >= SAFE_TO_REPLICATE:
