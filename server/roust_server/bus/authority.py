@@ -111,7 +111,7 @@ class Authority(msgspec.Struct, frozen=True):
         )
 
     def for_storage(self, name: str, servers: tuple[str, ...]) -> Credential:
-        publish = [subjects.LOG, "$JS.API.>", "$JS.FC.>", "$KV.>", "$O.>"]
+        publish = [subjects.LOG, "$JS.API.>", "$KV.>", "$O.>"]
         return self._mint(
             self.account, "server", name, servers, _rights(publish, [_own_inbox("server", name)])
         )

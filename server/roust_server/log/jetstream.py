@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-import io
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 
 import msgspec
 import nats.errors
-from nats.js import JetStreamContext, api, errors
+from nats.js import JetStreamContext, errors
 
 from roust_protocol import subjects
 from roust_protocol.bus import NoAnswer
@@ -19,8 +20,11 @@ STREAM = "roust-log"
 SNAPSHOTS = "roust-snapshots"
 LOCKS = "roust-drain-lock"
 
+_OBJECTS = f"OBJ_{SNAPSHOTS}"  # the stream behind the object store, and its two kinds of subject
+_ENTRIES = f"$O.{SNAPSHOTS}.M."
+_CHUNKS = f"$O.{SNAPSHOTS}.C."
+
 _WRONG_LAST_SEQUENCE = (10071, 10164)
-_SLOWEST_DOWNLOAD = 2**20  # bytes a second; reading an object whose chunks are gone would hang
 _ABANDONED_UPLOAD = timedelta(hours=1)
 
 
@@ -30,6 +34,7 @@ class _Error(msgspec.Struct):
 
 
 class _Message(msgspec.Struct):
+    seq: int = 0
     data: bytes = b""
 
 
@@ -74,8 +79,9 @@ class JetStreamStore:
             raise Trimmed
         # Plain gets need no consumer, which can fall silent for half a minute when its server dies.
         sequences = range(after + 1, min(stored.last_seq, after + limit) + 1)
-        gets = (self._ask(f"$JS.API.STREAM.MSG.GET.{STREAM}", b'{"seq":%d}' % n) for n in sequences)
-        return [answer.message.data for answer in await asyncio.gather(*gets)]
+        return [
+            message.data for message in await asyncio.gather(*(self._get(STREAM, seq=n) for n in sequences))
+        ]
 
     async def trim(self, through: int) -> None:
         async with self._jetstream() as js:
@@ -87,34 +93,35 @@ class JetStreamStore:
 
     async def list_snapshots(self) -> list[int]:
         async with self._jetstream() as js:
-            return [int(info.name) for info in await self._snapshots(js)]
+            return [sequence for sequence, _ in await _catalogue(js)]
 
     async def load_snapshot(self, sequence: int) -> bytes:
+        """By plain gets too: nats-py's download hangs, and leaks its consumer, if the chunks are gone."""
         async with self._jetstream() as js:
-            bucket, data = await js.object_store(SNAPSHOTS), io.BytesIO()
-            size = (await bucket.get_info(str(sequence))).size or 0
-            async with asyncio.timeout(self._timeout + size / _SLOWEST_DOWNLOAD):
-                await bucket.get(str(sequence), writeinto=data)
-            if data.tell() != size:
-                raise Unavailable("the snapshot's download was cut short")
-            return data.getvalue()
+            info = await (await js.object_store(SNAPSHOTS)).get_info(str(sequence))
+        chunks, last = [], _Message()
+        for _ in range(info.chunks or 0):
+            last = await self._get(_OBJECTS, seq=last.seq + 1, next_by_subj=f"{_CHUNKS}{info.nuid}")
+            chunks.append(last.data)
+        data = b"".join(chunks)
+        if info.digest != f"SHA-256={urlsafe_b64encode(sha256(data).digest()).decode()}":
+            raise Unavailable("the snapshot is damaged")
+        return data
 
     async def delete_snapshots(self, before: int) -> None:
         """By subject, which leaves no markers behind, and finds the chunks of uploads that never ended."""
-        stream = f"OBJ_{SNAPSHOTS}"
         async with self._jetstream() as js:
-            listed = {f"$O.{SNAPSHOTS}.C.{info.nuid}": int(info.name) for info in await self._snapshots(js)}
-            for subject in (await js.stream_info(stream, ">")).state.subjects or ():
-                if subject in listed:
-                    garbage = listed[subject] < before
-                else:
-                    last = await js.get_last_msg(stream, subject)
-                    if subject.startswith(f"$O.{SNAPSHOTS}.M."):
-                        garbage = int(msgspec.json.decode(last.data or b"")["name"]) < before
-                    else:
-                        garbage = last.time is not None and datetime.now(UTC) - last.time > _ABANDONED_UPLOAD
-                if garbage:
-                    await js.purge_stream(stream, subject=subject)
+            bucket, unclaimed = await js.object_store(SNAPSHOTS), await _subjects(js, _CHUNKS)
+            for sequence, entry in await _catalogue(js):
+                chunks = f"{_CHUNKS}{(await bucket.get_info(str(sequence))).nuid}"
+                unclaimed.discard(chunks)
+                if sequence < before:
+                    await js.purge_stream(_OBJECTS, subject=chunks)
+                    await js.purge_stream(_OBJECTS, subject=entry)
+            for chunks in unclaimed:
+                written = (await js.get_last_msg(_OBJECTS, chunks)).time
+                if written and datetime.now(UTC) - written > _ABANDONED_UPLOAD:
+                    await js.purge_stream(_OBJECTS, subject=chunks)
 
     async def read_lock(self, pool: str) -> tuple[bytes, int]:
         async with self._jetstream() as js:
@@ -131,9 +138,8 @@ class JetStreamStore:
             except errors.KeyWrongLastSequenceError:
                 raise Conflict from None
 
-    async def _snapshots(self, js: JetStreamContext) -> list[api.ObjectInfo]:
-        async with asyncio.timeout(self._timeout):
-            return await (await js.object_store(SNAPSHOTS)).list(ignore_deletes=True)
+    async def _get(self, stream: str, **which: int | str) -> _Message:
+        return (await self._ask(f"$JS.API.STREAM.MSG.GET.{stream}", msgspec.json.encode(which))).message
 
     async def _ask(self, subject: str, data: bytes, headers: dict[str, str] | None = None) -> _Answer:
         try:
@@ -154,3 +160,13 @@ class JetStreamStore:
             yield self._connection.client.jetstream(timeout=self._timeout)
         except (nats.errors.Error, TimeoutError) as error:
             raise Unavailable(str(error) or "the bus does not answer") from None
+
+
+async def _subjects(js: JetStreamContext, prefix: str) -> set[str]:
+    return set((await js.stream_info(_OBJECTS, f"{prefix}>")).state.subjects or ())
+
+
+async def _catalogue(js: JetStreamContext) -> list[tuple[int, str]]:
+    """The sequence of each snapshot, and the subject of its entry."""
+    entries = await _subjects(js, _ENTRIES)
+    return sorted((int(urlsafe_b64decode(entry.removeprefix(_ENTRIES))), entry) for entry in entries)
