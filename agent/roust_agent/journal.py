@@ -2,6 +2,8 @@
 
 import sqlite3
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import DecodeError
@@ -42,16 +44,18 @@ class SqliteJournal:
             cure = "; another agent is using it" if error.sqlite_errorname == "SQLITE_BUSY" else ""
             raise RoustError(f"cannot open {path}: {error}{cure}") from None
 
+    def close(self) -> None:
+        self._db.close()
+
     def alloc_ids(self) -> set[str]:
-        return {key for (key,) in self._db.execute("SELECT id FROM allocs")}
+        with self._reading():
+            return {key for (key,) in self._db.execute("SELECT id FROM allocs")}
 
     def load(self) -> tuple[Memory, list[AllocRun]]:
-        try:
+        with self._reading():
             (memory,) = self._db.execute("SELECT memory FROM node").fetchone()
             runs = self._db.execute("SELECT run FROM allocs ORDER BY rowid")
             return decode(memory, type=Memory), [decode(run, type=AllocRun) for (run,) in runs]
-        except (sqlite3.Error, DecodeError) as error:
-            raise RoustError(f"{self._path} is damaged: {error}") from None
 
     def save(self, memory: Memory, allocs: dict[str, AllocRun | None]) -> None:
         try:
@@ -66,3 +70,10 @@ class SqliteJournal:
                 )
         except sqlite3.Error as error:
             raise OSError(str(error)) from None
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, DecodeError) as error:
+            raise RoustError(f"{self._path} is damaged: {error}") from None

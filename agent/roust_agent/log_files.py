@@ -12,7 +12,7 @@ def read_stream(prefix: Path, file_size: int, offset: int) -> tuple[bytes, int, 
 
     A negative offset counts from the end. What was rotated away is skipped.
     """
-    name = re.compile(re.escape(prefix.name) + r"\.([0-9]+)")
+    name = re.compile(re.escape(prefix.name) + r"\.(0|[1-9][0-9]{0,8})")  # only as the keeper writes them
     while True:
         found = map(name.fullmatch, os.listdir(prefix.parent) if prefix.parent.is_dir() else ())
         numbers = sorted(int(match[1]) for match in found if match)
@@ -32,10 +32,13 @@ def _read_from(prefix: Path, numbers: list[int], file_size: int, offset: int) ->
         if number >= offset // file_size:
             offset = max(offset, number * file_size)
             # The task can write in this folder, and might have left a link or a pipe there.
-            file = os.open(f"{prefix}.{number}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            path = f"{prefix}.{number}"
+            file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
             try:
                 if data := os.pread(file, _CHUNK, offset % file_size):
                     return data, offset + len(data), number == numbers[-1] and len(data) < _CHUNK
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, path) from None
             finally:
                 os.close(file)
     return b"", offset, True

@@ -17,7 +17,7 @@ from roust_protocol.daemon import run_daemon
 from roust_protocol.files import read_json
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.progress import Progress, TaskState
-from roust_protocol.model.records import Fingerprint
+from roust_protocol.model.records import Failure, Fingerprint
 from roust_protocol.node_messages import (
     MAX_REPORTS,
     Ack,
@@ -27,8 +27,10 @@ from roust_protocol.node_messages import (
     Hello,
     Order,
     Report,
+    TailLog,
     ToNode,
 )
+from roust_protocol.requests import Reply
 from roust_protocol.timings import Timings
 
 RACKS = 50
@@ -101,8 +103,13 @@ async def simulate(simulation: Simulation) -> None:
     async with aclosing(await Connection.open(simulation.credential)) as bus:
 
         async def hear(envelope: Envelope) -> None:
-            if node := nodes.get(name := subjects.name_in(envelope.subject)):
-                await _send(bus, name, node.hear(_decode(envelope.data)))
+            if not (node := nodes.get(name := subjects.name_in(envelope.subject))):
+                return
+            if isinstance(message := _decode(envelope.data), TailLog):
+                failure = Failure("refused", f"{name} is simulated: it runs nothing, so it has no logs")
+                await bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=failure)))
+            else:
+                await _send(bus, name, node.hear(message))
 
         await bus.subscribe(subjects.to_node("*"), hear)
         pause = 0.0  # all join at once, and then spread their heartbeats out
