@@ -13,7 +13,6 @@ from roust_protocol.errors import Unreachable
 from roust_protocol.files import context_path, roust_home
 from roust_protocol.model.job import Job, JobKey
 from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, JobVersion, Outcome
-from roust_protocol.model.validation import check_job
 from roust_protocol.views import JobView, LogChunk, NodeView
 
 T = TypeVar("T")
@@ -51,6 +50,8 @@ class Client:
         return await self._call(requests.GetCluster(), Cluster)
 
     async def run_job(self, job: Job) -> Outcome:
+        from roust_protocol.model.validation import check_job  # reads start sooner without it
+
         check_job(job)  # the leader checks too, but this raises SpecError with each problem apart
         return await self._call(requests.RunJob(job), Outcome)
 

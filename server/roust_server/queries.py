@@ -9,6 +9,7 @@ from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Drain, Node
 from roust_protocol.reasons import NoRoom, Queued
 from roust_protocol.views import GroupSummary, JobView, NodeView
+from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.lookup import find_alloc, find_evaluation, find_job, find_node
 from roust_server.state.state import State
@@ -70,10 +71,11 @@ def topic_of(state: State, query: requests.Query) -> Topic:
 def _job_view(job: JobState) -> JobView:
     spec, head, evaluation = job.spec, job.head, job.open_evaluation
     groups = {group.name: GroupSummary(desired=0 if head.stopped else group.count) for group in spec.groups}
-    for (name, version, alloc_status, available), count in job.census.items():
+    for (name, _, alloc_status), count in job.census.items():
         summary = groups.setdefault(name, GroupSummary())
         setattr(summary, alloc_status, getattr(summary, alloc_status) + count)
-        summary.healthy += count if available and version == head.version else 0
+    for name, summary in groups.items():
+        summary.healthy = len(dict(job.group(name).cohorts(Standing.AVAILABLE)).get(head.version, ()))
     for wait in evaluation.waits if evaluation else ():
         if isinstance(wait, NoRoom):
             groups[wait.group.name].queued += wait.missing

@@ -232,3 +232,14 @@ def test_when_a_draining_node_dies_only_what_was_staying_is_lost(sim):
         ("lost", "contact with n1 was lost"),
     ]
     assert [task.node for task in sim.running()] == ["n2", "n2"] and not turns(sim)
+
+
+def test_an_alloc_warming_up_elsewhere_does_not_end_the_turn_for_the_one_that_moved(sim):
+    sim.join("n1", "n2", "n3")
+    sim.client.run_job(service("web", 3))
+    sim.settle()
+    sim.client.stop_alloc("web[2]")
+    sim.run_for(1)
+    sim.client.drain_node(next(node for node in ("n1", "n2") if len(sim.machines[node].running) == 1))
+    sim.run_until(lambda: not sim.truth.drains)
+    assert sim.client.job("web").groups["g"].healthy == 3

@@ -10,7 +10,7 @@ import msgspec
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc, Drain, Node
 from roust_protocol.node_messages import Ack, Order, ToNode
-from roust_protocol.reasons import GroupRemoved, JobStopped, Migrating, Scaled, Updating
+from roust_protocol.reasons import Migrating, Updating
 from roust_protocol.requests import CancelDrain, DrainNode, PurgeNode, Request
 from roust_server.events import Commanded, NodeFellSilent, TookOver
 from roust_server.log.frames import FrameReader, Position
@@ -20,7 +20,6 @@ from roust_server.state.state import State
 from tests.sim.loop import EPOCH
 
 _decode_to_node = msgspec.msgpack.Decoder(ToNode).decode
-_DISMISSALS = (JobStopped, Scaled, GroupRemoved)
 
 
 class Promises:
@@ -186,11 +185,7 @@ class Promises:
         together = (self.truth.allocs[key] for key, old in before.items() if old and old.serving)
         limit = max(_limit(job.spec, group, a.stopped_because) for a in together if a.group == group.name)
         newest = [a for a in job.allocs.values() if a.group == group.name and not a.next]
-        slots = [
-            a
-            for a in newest
-            if not isinstance(a.stopped_because, _DISMISSALS) and a.version >= job.head.fresh_from
-        ]
+        slots = [a for a in newest if not a.dismissed and a.version >= job.head.fresh_from]
         out_of_service = min(len(slots), group.count) - sum(a.serving for a in slots)
         self.check(out_of_service <= limit, f"{alloc.name} went within its group's limit")
 

@@ -39,7 +39,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def exited(self) -> bool:
-        return all(task.state == "dead" for task in self.tasks.values())
+        return self.revision > 0 and all(task.state == "dead" for task in self.tasks.values())
 
     @property
     def succeeded(self) -> bool:
@@ -47,8 +47,6 @@ class Progress(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def status(self) -> Literal["pending", "running", "complete", "failed"]:
-        if not self.revision:
-            return "pending"
         if self.exited:
             return "failed" if any(task.ending == "failed" for task in self.tasks.values()) else "complete"
         return "running" if any(task.state == "running" for task in self.tasks.values()) else "pending"

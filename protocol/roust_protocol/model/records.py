@@ -69,6 +69,7 @@ class Alloc(Record, frozen=True):
     reschedules: tuple[float, ...] = ()  # when its forerunners were rescheduled
 
     stopped_because: Reason | None = None  # None while it is meant to run
+    dismissed: bool = False  # its group has given up its slot
     given_up_because: Reason | None = None  # it failed, and will not be replaced
     asked: tuple[Action, ...] = ()  # waiting at the gate
     actions: tuple[Action, ...] = ()  # sent to the node, and not yet obeyed

@@ -52,12 +52,12 @@ def _job_garbage(state: State, job: JobState, due: CollectionDue) -> Iterator[Ch
         return
     for alloc in job.allocs.values():
         ended_at = _ended_at(state, alloc)
-        if ended_at is not None and ended_at < due.allocs_before and not _holds_a_slot(job, alloc):
+        if ended_at is not None and ended_at < due.allocs_before and not _holds_a_slot(alloc):
             yield RemoveAlloc(alloc.job, alloc.node, alloc.id)
     for evaluation in job.evaluations.values():
         if evaluation.closed_at is not None and evaluation.closed_at < due.allocs_before:
             yield RemoveEvaluation(head.key, evaluation.id)
-    in_use = {version for _, version, _, _ in job.census}
+    in_use = {version for _, version, _ in job.census}
     for version in job.versions:
         if version <= head.version - KEPT_VERSIONS and version not in in_use:
             yield RemoveVersion(head.key, version)
@@ -68,8 +68,8 @@ def _ended_at(state: State, alloc: Alloc) -> float | None:
     return alloc.exited_at if alloc.exited_at is not None or alloc.node in state.nodes else alloc.cut_off_at
 
 
-def _holds_a_slot(job: JobState, alloc: Alloc) -> bool:
+def _holds_a_slot(alloc: Alloc) -> bool:
     """Without its record, finished work would run again and a missing alloc would go uncounted."""
-    if not alloc.stopped_because:
-        return True
-    return not alloc.next and (alloc.progress.succeeded or job.open_evaluation is not None)
+    if alloc.next:
+        return not alloc.stopped_because
+    return not alloc.dismissed or alloc.progress.succeeded

@@ -25,6 +25,7 @@ from roust_server.events import LockWritten, Moment
 from roust_server.scheduler.feasibility import objection_to
 from roust_server.state.changes import Change, RemoveDrain
 from roust_server.state.columns import Kind
+from roust_server.state.group_state import Standing
 from roust_server.state.lookup import find_node
 from roust_server.state.state import State
 
@@ -57,7 +58,7 @@ def lock_holders(state: State) -> dict[str, dict[str, int]]:
 
 def grant_turns(state: State, event: LockWritten) -> list[Change]:
     return [
-        replace(drain, turn="held", baselines=_baselines(state, drain.node), waits=())
+        replace(drain, turn="held", baselines=tuple(_baselines(state, drain.node)), waits=())
         for drain in state.drains.values()
         if drain.turn == "claiming" and drain.ticket in event.tickets
     ]
@@ -77,13 +78,14 @@ def advance(state: State, now: float) -> list[Change]:
     return changes
 
 
-def _baselines(state: State, node: str) -> tuple[Baseline, ...]:
-    """How available each service group on the node is, counting those about to be healthy there."""
-    warming: Counter[GroupKey] = Counter()
-    for alloc in state.on_node(node):
-        if alloc.live and not alloc.stopped_because and state.jobs[alloc.job].spec.type == "service":
-            warming[alloc.group_key] += alloc.progress.healthy is None
-    return tuple(Baseline(key, state.jobs[key.job].available(key.name) + n) for key, n in warming.items())
+def _baselines(state: State, node: str) -> Iterator[Baseline]:
+    """How available each service group on the node is, counting allocs that are on their way to health."""
+    staying = (alloc for alloc in state.on_node(node) if alloc.live and not alloc.stopped_because)
+    for key in dict.fromkeys(alloc.group_key for alloc in staying):
+        if state.jobs[key.job].spec.type == "service":
+            allocs = state.jobs[key.job].group(key.name)
+            starting = sum(alloc.progress.healthy is None for alloc in allocs.allocs(Standing.IDLE))
+            yield Baseline(key, allocs.count(Standing.AVAILABLE, Standing.UNPROVEN) + starting)
 
 
 def _follow_eviction(state: State, drain: Drain, now: float) -> Iterator[Change]:
@@ -116,7 +118,7 @@ def _recovering(state: State, drain: Drain) -> Iterator[Recovering]:
         job = state.jobs.get(baseline.group.job)
         if job and not job.head.stopped and job.spec.type == "service":
             group = job.spec.group(baseline.group.name)
-            available = job.available(baseline.group.name)
+            available = job.group(baseline.group.name).count(Standing.AVAILABLE)
             if group and available < (before := min(baseline.available, group.count)):
                 yield Recovering(baseline.group, available, before)
 

@@ -1,20 +1,24 @@
 """Allocs on nodes that have gone silent, and what becomes of them when the nodes return."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
-from roust_protocol.model.job import Group, GroupKey
+from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import AwaitingReturn, NodeLost, NodeReturned
+from roust_protocol.reasons import AwaitingReturn, JobStopped, NodeLost, NodeReturned
+from roust_server.scheduler.gate import dismiss
 from roust_server.scheduler.plan import Plan
+from roust_server.state.group_state import GroupState, Standing
 from roust_server.state.lookup import group_of
 
 SELF_STOP_MARGIN = 2.0  # allowed for a cut-off node's timer to be late
 
 
-def expire_unknown(plan: Plan, group: Group, unknown: list[Alloc]) -> None:
+def expire_unknown(plan: Plan, group: Group, allocs: GroupState) -> None:
     """Give up on allocs that have been unknown for `lost_after`, if they may be replaced at all."""
     policy, deadlines = group.disconnect, []
-    for alloc in unknown:
+    for alloc in (*_oldest_first(allocs.originals.values()), *allocs.allocs(Standing.UNKNOWN)):
         assert alloc.cut_off_at is not None
         deadline = alloc.cut_off_at + policy.lost_after
         if policy.replace and plan.now >= deadline:
@@ -23,7 +27,7 @@ def expire_unknown(plan: Plan, group: Group, unknown: list[Alloc]) -> None:
             deadlines.append(deadline)
     if deadlines:
         until = min(deadlines) if policy.replace else None
-        plan.wait(AwaitingReturn(GroupKey(plan.spec.key, group.name), len(deadlines), until), until)
+        plan.wait(AwaitingReturn(plan.key(group), len(deadlines), until), until)
 
 
 def self_stopped_at(plan: Plan, alloc: Alloc) -> float:
@@ -37,29 +41,34 @@ def self_stopped_at(plan: Plan, alloc: Alloc) -> float:
     return since + group.disconnect.stop_on_client_after + longest_stop + SELF_STOP_MARGIN
 
 
-def reunite(plan: Plan, group: Group, chain: list[Alloc]) -> None:
-    """Once an original is back, keep one alloc of a slot's chain of replacements, oldest first."""
-    returned = [alloc for alloc in chain if alloc.next and alloc.cut_off_at is None]
-    if not returned:
-        return
-    kept = next(alloc for alloc in chain if not alloc.next)
-    for original in reversed(returned):
-        if _prefers_original(plan, group, original, kept):
-            kept = original
-    because = NodeReturned(returned[0].node, kept.id)
-    for alloc in chain:
-        if alloc is kept:
-            if alloc.next:
-                plan.put(replace(alloc, next=""))
-        elif kept.next or alloc.cut_off_at is None:
-            loser = replace(alloc, next=alloc.next or kept.id)
-            if not plan.put(loser).stopped_because:
-                plan.record_stop(loser, because)
+def reunite(plan: Plan, group: Group, allocs: GroupState) -> None:
+    """Once an original is back, keep one alloc of its slot's chain of replacements."""
+    chains: dict[int, list[Alloc]] = {}
+    for original in _oldest_first(allocs.originals.values()):
+        chains.setdefault(original.index, []).append(original)
+    for index, originals in chains.items():
+        if index not in allocs.filled:
+            dismiss(plan, originals, allocs.retired[index].stopped_because or JobStopped())
+        elif returned := [alloc for alloc in originals if alloc.cut_off_at is None]:
+            kept = newest = allocs.filled[index]
+            for original in reversed(returned):
+                if _prefers_original(plan, group, original, kept):
+                    kept = original
+            for loser in returned if kept is newest else (*originals, newest):
+                if loser is not kept:
+                    plan.record_stop(
+                        replace(loser, next=loser.next or kept.id), NodeReturned(returned[0].node, kept.id)
+                    )
+            plan.put(replace(kept, next=""))
+
+
+def _oldest_first(allocs: Iterable[Alloc]) -> list[Alloc]:
+    return sorted(allocs, key=lambda alloc: (alloc.created_at, alloc.id))
 
 
 def _prefers_original(plan: Plan, group: Group, original: Alloc, replacement: Alloc) -> bool:
     if original.progress.succeeded or replacement.progress.succeeded:
-        return not replacement.progress.succeeded and not plan.outdated_by(original)
+        return not replacement.progress.succeeded and not plan.outdated_by(group, original.version)
     if not original.live:
         return False
     if replacement.stopped_because or not replacement.live:
@@ -68,8 +77,8 @@ def _prefers_original(plan: Plan, group: Group, original: Alloc, replacement: Al
         return False
     if original.serving != replacement.serving:
         return original.serving
-    if bool(plan.outdated_by(original)) != bool(plan.outdated_by(replacement)):
-        return not plan.outdated_by(original)
+    if bool(plan.outdated_by(group, original.version)) != bool(plan.outdated_by(group, replacement.version)):
+        return not plan.outdated_by(group, original.version)
     match group.disconnect.reconcile:
         case "best_score":
             return original.score >= replacement.score

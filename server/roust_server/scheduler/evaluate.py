@@ -1,17 +1,20 @@
 """One look at one job: every group is reconciled, and the job's evaluation records how it went."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
 from roust_protocol.model.job import GroupKey
-from roust_protocol.model.records import Evaluation, EvaluationStatus
+from roust_protocol.model.records import Alloc, Evaluation, EvaluationStatus
 from roust_protocol.reasons import AwaitingExit, GroupRemoved, JobStopped, NoRoom
 from roust_server.events import EvaluationDue, Moment
 from roust_server.scheduler.gate import dismiss
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reconcile import reconcile
 from roust_server.state.changes import Change
+from roust_server.state.group_state import in_order
 from roust_server.state.state import State
 
 
@@ -22,20 +25,24 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
         return []
     plan = Plan(state, job, moment, event.slice)
     wanted = {} if job.head.stopped else {group.name: group for group in plan.spec.groups}
-    for name in sorted(job.unreplaced.keys() - wanted.keys()):
-        dismiss(
-            plan, plan.unreplaced(name), JobStopped() if job.head.stopped else GroupRemoved(job.head.version)
-        )
+    for name in sorted(job.groups.keys() - wanted.keys()):
+        allocs = job.groups[name]
+        originals = (alloc for _, alloc in sorted(allocs.originals.items()))
+        cause = JobStopped() if job.head.stopped else GroupRemoved(plan.version)
+        dismiss(plan, chain(originals, in_order(allocs.filled)), cause)
     for group in wanted.values():
         reconcile(plan, group)
 
-    busy = bool(plan.placed)
-    for name in sorted(job.unreplaced):
-        live = [alloc for alloc in plan.unreplaced(name) if alloc.live]
-        busy |= bool(live)
-        if stopping := sum(alloc.stopped_because is not None for alloc in live):
-            plan.wait(AwaitingExit(GroupKey(event.job, name), stopping))
+    stopping = Counter({name: allocs.stopping for name, allocs in job.groups.items() if allocs.stopping})
+    stopping.update(a.group for a in plan.allocs.values() if _is_newly_stopping(state, a))
+    for name, count in sorted(stopping.items()):
+        plan.wait(AwaitingExit(GroupKey(event.job, name), count))
+    busy = bool(plan.placed) or any(allocs.copies for allocs in job.groups.values())
     return [*plan.allocs.values(), *_bookkeeping(plan, event, busy)]
+
+
+def _is_newly_stopping(state: State, alloc: Alloc) -> bool:
+    return alloc.stopped_because is not None and alloc.live and not state.allocs[alloc.id].stopped_because
 
 
 def _bookkeeping(plan: Plan, event: EvaluationDue, busy: bool) -> Iterator[Change]:

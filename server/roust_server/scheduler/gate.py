@@ -1,21 +1,28 @@
 """The one gate that every voluntary stop, restart and signal passes, whatever its cause."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from roust_protocol.model.job import Group, GroupKey, Job
+from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Migrating, Paced, Reason, Requested, Updating
 from roust_server.scheduler.plan import Plan
+from roust_server.state.group_state import Cohort, Standing, in_order
 
 
 class Disruption(NamedTuple):
-    alloc: Alloc
+    """Allocs that stand alike, and should go for the same cause."""
+
+    allocs: Cohort
     cause: Reason
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.of(next(iter(self.allocs.values())))
 
 
 class Pace(NamedTuple):
@@ -23,52 +30,73 @@ class Pace(NamedTuple):
     limit: int
 
 
-def pass_gate(plan: Plan, group: Group, wanted: Sequence[Disruption], unavailable: int) -> None:
-    """Carry out what the group can bear, given how many of its allocs are out of service already.
-
-    All causes share that number, and each has its own limit for it.
-    """
-    held: Counter[Pace] = Counter()
-    successors = cache(lambda: _Successors(plan, group))
-    homeless = 0
-    # An alloc that must go need not first prove its health. That excuses others like it, but no healthy one.
-    unproven = sum(alloc.serving and not alloc.available for alloc, _ in wanted)
-    queue = [
-        (alloc, cause, _pace(plan.spec, group, cause) if alloc.serving else None) for alloc, cause in wanted
-    ]
-    # What goes regardless is counted first. Of the rest, allocs not yet proven healthy cost least.
-    queue.sort(key=lambda entry: (entry[2] is not None, entry[0].available, entry[0].index))
-    for alloc, cause, pace in queue:
-        if pace and unavailable - (0 if alloc.available else unproven) >= pace.limit:
-            held[pace] += 1
-        elif not plan.allow(1):
-            break
-        elif isinstance(cause, Updating) and alloc.serving and not successors().reserve(alloc):
-            homeless += 1
-        else:
-            after = _carry_out(plan, alloc, cause)
-            unavailable += alloc.available and not after.available
-            unproven -= alloc.serving and not alloc.available and not after.serving
-    for pace, count in held.items():
-        plan.wait(Paced(GroupKey(plan.spec.key, group.name), count, pace.block, pace.limit, unavailable))
-    if homeless:
-        plan.wait(plan.room.explain(group, homeless))
-
-
-def dismiss(plan: Plan, allocs: Sequence[Alloc], cause: Reason) -> None:
+def dismiss(plan: Plan, allocs: Iterable[Alloc], cause: Reason) -> None:
     """Allocs that the job no longer wants are no part of its availability, so they pass freely."""
-    staying = [alloc for alloc in allocs if not alloc.stopped_because]
-    for alloc in staying[: plan.allow(len(staying))]:
-        plan.record_stop(alloc, cause)
+    for alloc in plan.sliced(allocs):
+        plan.record_stop(replace(alloc, dismissed=True), cause)
 
 
-def _pace(job: Job, group: Group, cause: Reason) -> Pace | None:
-    match cause:
-        case Migrating(forced=False):
-            return Pace("migrate", job.migrate_of(group).max_parallel)
-        case Updating() if job.type == "service" and job.update_of(group).max_parallel:
-            return Pace("update", job.update_of(group).max_parallel)
-    return None
+class Gate:
+    """All causes share one count of what is out of service, and each has its own limit for it."""
+
+    def __init__(self, plan: Plan, group: Group, unavailable: int) -> None:
+        self._plan, self._group = plan, group
+        self._unavailable = unavailable
+        self._excused = 0
+        self._held: Counter[Pace] = Counter()
+        self._homeless = 0
+
+    def admit(self, wanted: Sequence[Disruption]) -> None:
+        """Carry out what the group can bear, and say what the rest is waiting for."""
+        plan = self._plan
+        # An alloc that must go need not first prove its health. That excuses its like, but no healthy one.
+        self._excused = sum(len(d.allocs) for d in wanted if d.standing is Standing.UNPROVEN)
+        # What goes regardless is counted first. Of the rest, allocs not yet proven healthy cost least.
+        for disruption in sorted(wanted, key=lambda d: (self._pace(d) is not None, -d.standing)):
+            self._admit(disruption)
+        for pace, count in self._held.items():
+            plan.wait(Paced(plan.key(self._group), count, pace.block, pace.limit, self._unavailable))
+        if self._homeless:
+            plan.wait(plan.room.explain(self._group, self._homeless))
+
+    def _admit(self, disruption: Disruption) -> None:
+        pace, cause, standing = self._pace(disruption), disruption.cause, disruption.standing
+        for position, alloc in enumerate(in_order(disruption.allocs)):
+            if pace and self._unavailable - self._excused * (standing is Standing.UNPROVEN) >= pace.limit:
+                self._held[pace] += len(disruption.allocs) - position
+                return
+            if not self._plan.sliced([alloc]):
+                return
+            if isinstance(cause, Updating) and alloc.serving and not self._successors.reserve(alloc):
+                self._homeless += 1
+            elif not self._carry_out(alloc, cause).serving:
+                self._unavailable += standing is Standing.AVAILABLE
+                self._excused -= standing is Standing.UNPROVEN
+
+    def _pace(self, disruption: Disruption) -> Pace | None:
+        job, group = self._plan.spec, self._group
+        if disruption.standing not in (Standing.AVAILABLE, Standing.UNPROVEN):
+            return None  # it serves nobody
+        match disruption.cause:
+            case Migrating(forced=False):
+                return Pace("migrate", job.migrate_of(group).max_parallel)
+            case Updating() if job.type == "service" and job.update_of(group).max_parallel:
+                return Pace("update", job.update_of(group).max_parallel)
+        return None
+
+    def _carry_out(self, alloc: Alloc, cause: Reason) -> Alloc:
+        plan = self._plan
+        if not isinstance(cause, Requested) or cause.action == "stop":
+            plan.has_more |= not alloc.live  # no exit will come to prompt its replacement
+            return plan.record_stop(alloc, cause)
+        plan.has_more = True  # the request may have hidden another cause
+        last = alloc.actions[-1].serial if alloc.actions else alloc.progress.obeyed
+        numbered = (replace(action, serial=last + n) for n, action in enumerate(alloc.asked, 1))
+        return plan.put(replace(alloc, asked=(), actions=(*alloc.actions, *numbered)))
+
+    @cached_property
+    def _successors(self) -> "_Successors":
+        return _Successors(self._plan, self._group)
 
 
 class _Successors:
@@ -77,8 +105,8 @@ class _Successors:
     def __init__(self, plan: Plan, group: Group) -> None:
         self._room, self._group = plan.room, group
         self._spaces = plan.room.spaces(group)
-        for alloc in plan.unreplaced(group.name):
-            if alloc.live and isinstance(alloc.stopped_because, Updating):
+        for alloc in plan.job.group(group.name).allocs(Standing.LEAVING):
+            if isinstance(alloc.stopped_because, Updating):
                 self.reserve(alloc)
 
     def reserve(self, alloc: Alloc) -> bool:
@@ -86,13 +114,3 @@ class _Successors:
             return True
         self._spaces -= 1
         return self._spaces >= 0
-
-
-def _carry_out(plan: Plan, alloc: Alloc, cause: Reason) -> Alloc:
-    if not isinstance(cause, Requested) or cause.action == "stop":
-        plan.has_more |= not alloc.live  # no exit will come to prompt its replacement
-        return plan.record_stop(alloc, cause)
-    plan.has_more = True  # the request may have hidden another cause
-    last = alloc.actions[-1].serial if alloc.actions else alloc.progress.obeyed
-    numbered = (replace(action, serial=last + n) for n, action in enumerate(alloc.asked, 1))
-    return plan.put(replace(alloc, asked=(), actions=(*alloc.actions, *numbered)))

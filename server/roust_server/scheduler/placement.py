@@ -1,7 +1,7 @@
 """Choosing nodes: those with the fewest allocs of the group first, and among them the fullest."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from heapq import heapify, heappop, heappush, heapreplace
 from typing import Literal
 
@@ -24,18 +24,21 @@ class Room:
         self._columns = columns
         self._job = job
         self._kind = np.array(columns.kind)
-        self._capacity = np.stack([np.array(column) for column in columns.capacity])
-        self._free = self._capacity - np.stack([np.array(column) for column in columns.claimed])
+        self._capacity = np.array(columns.capacity)
+        self._free = self._capacity - np.array(columns.claimed)
+        self._suitable_for: dict[str, NDArray[np.bool_]] = {}  # the group in hand
 
-    def place(self, group: Group, occupied: Iterable[str], avoid: Sequence[str]) -> list[tuple[str, float]]:
+    def place(
+        self, group: Group, occupied: Mapping[str, int], avoid: Sequence[str]
+    ) -> list[tuple[str, float]]:
         """A node and its score for each entry of `avoid`, for as long as there is room.
 
-        `occupied` names the node of each alloc that the group already has. A node to avoid is a last resort.
+        `occupied` counts the allocs that the group has already, by node. A node to avoid is a last resort.
         """
         ask = _column(group.ask)
         rows = np.flatnonzero(self._suitable(group) & (self._free >= ask).all(axis=0))
         copies = np.zeros(len(self._kind))
-        np.add.at(copies, [self._columns.rows[n] for n in occupied if n in self._columns.rows], 1)
+        copies[list(map(self._columns.rows.__getitem__, occupied))] = list(occupied.values())
         fullness = 1 - ((self._free[:, rows] - ask) / self._capacity[:, rows]).sum(axis=0) / 3
         rank = copies[rows] * _PER_COPY - fullness
 
@@ -67,15 +70,15 @@ class Room:
 
     def spaces(self, group: Group) -> int:
         """How many more allocs of the group would fit."""
-        return int((self._free[:, self._suitable(group)] // _column(group.ask)).min(axis=0).clip(0).sum())
+        each = (self._free // _column(group.ask)).min(axis=0)
+        return int(each.sum(where=self._suitable(group) & (each > 0)))
 
     def swap(self, group: Group, node: str, released: Amounts) -> bool:
         """Set room aside on the node for an alloc of the group, if it fits once another has left."""
-        row = self._columns.rows[node]
-        left = self._free[:, row : row + 1] - _column(group.ask - released)
-        fits = bool((left >= 0).all() and self._suitable_kinds(group)[self._kind[row]])
-        if fits:
-            self._free[:, row : row + 1] = np.minimum(left, self._free[:, row : row + 1])
+        row, growth = self._columns.rows[node], group.ask - released
+        fits = bool(self._suitable(group)[row]) and growth.fits_in(Amounts(*self._free[:, row].tolist()))
+        if fits and not growth.fits_in(Amounts()):
+            self._free[:, row : row + 1] -= _column(growth).clip(0)
         return fits
 
     def explain(self, group: Group, missing: int) -> NoRoom:
@@ -95,10 +98,10 @@ class Room:
         )
 
     def _suitable(self, group: Group) -> NDArray[np.bool_]:
-        return np.array(self._suitable_kinds(group), dtype=bool).take(self._kind)
-
-    def _suitable_kinds(self, group: Group) -> list[bool]:
-        return [not objection_to(kind, self._job, group) for kind in self._columns.kinds]
+        if group.name not in self._suitable_for:
+            kinds = [not objection_to(kind, self._job, group) for kind in self._columns.kinds]
+            self._suitable_for = {group.name: np.array(kinds, dtype=bool).take(self._kind)}
+        return self._suitable_for[group.name]
 
 
 def _column(amounts: Amounts) -> NDArray[np.int64]:

@@ -1,10 +1,14 @@
-"""The workings of one evaluation: what it has decided so far, and what it must wait for."""
+"""The workings of one look at a job: what it has decided so far, and what it must wait for."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from roust_protocol.model.compare import changes_forcing_replacement
+from roust_protocol.model.job import Group, GroupKey
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Reason, Wait
 from roust_server.events import Moment
@@ -12,12 +16,17 @@ from roust_server.scheduler.placement import Room
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
 
+T = TypeVar("T")
+
 
 class Plan:
+    """The state does not show what a plan has decided. Work that would need to see it sets `has_more`."""
+
     def __init__(self, state: State, job: JobState, moment: Moment, slice_size: int) -> None:
         self.state = state
         self.job = job
         self.spec = job.spec
+        self.version = job.head.version
         self.now = moment.now
         self.ids = moment.ids()
         self.evaluation = job.open_evaluation.id if job.open_evaluation else next(self.ids)
@@ -26,7 +35,8 @@ class Plan:
         self.wake_at: float | None = None
         self.placed = 0
         self.stopped = 0
-        self.has_more = False  # there is work that could be done at once, in a further decision
+        self.has_more = False  # another look should follow at once
+        self.is_full = False  # some work did not fit in this slice
         self._slice_size = slice_size
         self._forcing: dict[tuple[int, str], tuple[str, ...]] = {}
 
@@ -34,23 +44,26 @@ class Plan:
     def room(self) -> Room:
         return Room(self.state.columns, self.spec)
 
-    def allow(self, wanted: int) -> int:
-        """How many of the wanted changes fit in this slice."""
-        allowed = max(0, min(wanted, self._slice_size - len(self.allocs)))
-        self.has_more |= allowed < wanted
-        return allowed
+    @cached_property
+    def on_draining_nodes(self) -> dict[str, list[Alloc]]:
+        """The job's allocs that a drain is waiting to see stopped, by group."""
+        found: dict[str, list[Alloc]] = {}
+        for drain in self.state.drains.values():
+            for alloc in self.state.on_node(drain.node) if drain.evicting else ():
+                if not alloc.stopped_because and alloc.job == self.job.head.key:
+                    found.setdefault(alloc.group, []).append(alloc)
+        return found
 
-    def unreplaced(self, group: str) -> list[Alloc]:
-        """The group's allocs that still matter, oldest first, as this plan has left them."""
-        allocs = self.job.unreplaced.get(group, {})
-        if not self.allocs:
-            return list(allocs.values())
-        return [
-            a for a in map(self.allocs.get, allocs, allocs.values()) if not (a.next and a.stopped_because)
-        ]
+    def key(self, group: Group) -> GroupKey:
+        return GroupKey(self.job.head.key, group.name)
 
-    def latest(self, alloc: Alloc) -> Alloc:
-        return self.allocs.get(alloc.id, alloc)
+    def sliced(self, work: Iterable[T]) -> list[T]:
+        """As much of the work as this slice has room for."""
+        allowed = max(0, self._slice_size - len(self.allocs))
+        taken = list(islice(work, allowed + 1))
+        if len(taken) > allowed:
+            self.is_full = self.has_more = True
+        return taken[:allowed]
 
     def put(self, alloc: Alloc) -> Alloc:
         self.allocs[alloc.id] = alloc
@@ -58,21 +71,23 @@ class Plan:
 
     def record_stop(self, alloc: Alloc, because: Reason) -> Alloc:
         """For what has ended or is out of reach. Stopping anything else is the gate's business."""
-        self.stopped += 1
-        status = "lost" if alloc.status == "unknown" else alloc.status
-        return self.put(replace(alloc, stopped_because=because, status=status, asked=()))
+        if not alloc.stopped_because:
+            self.stopped += 1
+            status = "lost" if alloc.status == "unknown" else alloc.status
+            alloc = replace(alloc, stopped_because=because, status=status, asked=())
+        return self.put(alloc)
 
     def wait(self, wait: Wait, until: float | None = None) -> None:
         self.waits.append(wait)
         if until is not None and (self.wake_at is None or until < self.wake_at):
             self.wake_at = until
 
-    def outdated_by(self, alloc: Alloc) -> tuple[str, ...]:
-        """The changes since the alloc's version that it cannot take in place."""
-        if alloc.version == self.job.head.version:
+    def outdated_by(self, group: Group, version: int) -> tuple[str, ...]:
+        """The changes since that version which the group's allocs cannot take in place."""
+        if version == self.version:
             return ()
-        key = (alloc.version, alloc.group)
-        if key not in self._forcing:
-            old = self.job.versions[alloc.version].spec
-            self._forcing[key] = changes_forcing_replacement(old, self.spec, alloc.group)
+        if (key := (version, group.name)) not in self._forcing:
+            self._forcing[key] = changes_forcing_replacement(
+                self.job.versions[version].spec, self.spec, group.name
+            )
         return self._forcing[key]

@@ -1,57 +1,50 @@
-"""A group has `count` slots. This sorts its allocs into those that fill one and those that do not."""
+"""A group has `count` slots. This decides which of its allocs still hold one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import GroupRemoved, JobStopped, Scaled
+from roust_protocol.reasons import JobStopped, Scaled, Updating
+from roust_server.scheduler.gate import dismiss
 from roust_server.scheduler.plan import Plan
+from roust_server.state.group_state import FILLING, GroupState, Standing, in_order
 
 
-@dataclass
-class Slots:
-    # The newest alloc of each slot that has had one, whether it runs, has ended or is leaving.
-    filled: list[Alloc] = field(default_factory=list)
-    # The newest alloc of each index that the group gave up. It only keeps that index until it has exited.
-    retired: dict[int, Alloc] = field(default_factory=dict)
-    # Allocs that were replaced while cut off, and may yet come back, by index.
-    originals: dict[int, list[Alloc]] = field(default_factory=dict)
-    # What the count leaves no slot for.
-    surplus: list[Alloc] = field(default_factory=list)
-
-    def free_indexes(self, count: int) -> Iterator[int]:
-        taken = {alloc.index for alloc in self.filled}
-        return (index for index in range(count) if index not in taken)
+def start_afresh(plan: Plan, group: Group, allocs: GroupState) -> None:
+    """Nothing from before the job was last stopped holds a slot, and nor does success at other work."""
+    for version, cohort in allocs.cohorts(*FILLING):
+        if version < plan.job.head.fresh_from:
+            dismiss(plan, in_order(cohort), JobStopped())
+    for version, cohort in allocs.cohorts(Standing.SUCCEEDED):
+        if version >= plan.job.head.fresh_from and (changed := plan.outdated_by(group, version)):
+            dismiss(plan, in_order(cohort), Updating(plan.version, changed))
 
 
-def sort_into_slots(plan: Plan, group: Group) -> Slots:
-    slots, fresh_from = Slots(), plan.job.head.fresh_from
-    for alloc in plan.unreplaced(group.name):
-        if alloc.next:
-            slots.originals.setdefault(alloc.index, []).append(alloc)
-        elif alloc.version < fresh_from or (alloc.stopped_because and _was_dismissed(alloc)):
-            slots.retired[alloc.index] = alloc
-        else:
-            slots.filled.append(alloc)
+def resize(plan: Plan, group: Group, allocs: GroupState) -> None:
+    dismiss(plan, _surplus(plan, group, allocs), Scaled(group.name, group.count))
+    for alloc in plan.sliced(_done_already(plan, group, allocs)):
+        plan.put(replace(alloc, dismissed=False))
 
+
+def _surplus(plan: Plan, group: Group, allocs: GroupState) -> Iterator[Alloc]:
     if plan.spec.type == "batch":  # its indexes are shares of the work, so the highest go
-        dropped = [alloc for alloc in slots.filled if alloc.index >= group.count]
-    elif len(slots.filled) > group.count:
-        dropped = sorted(slots.filled, key=_least_worth_keeping_last)[group.count :]
-    else:
-        dropped = []
-    if dropped:
-        slots.retired |= {alloc.index: alloc for alloc in dropped}
-        slots.filled = [alloc for alloc in slots.filled if alloc.index not in slots.retired]
-        slots.surplus = [a for alloc in dropped for a in (*slots.originals.pop(alloc.index, ()), alloc)]
-    return slots
+        if max(allocs.filled, default=-1) >= group.count:
+            yield from (alloc for alloc in in_order(allocs.filled) if alloc.index >= group.count)
+    elif (excess := len(allocs.filled) - group.count) > 0:
+        yield from islice(_worst_first(allocs), excess)
 
 
-def _was_dismissed(alloc: Alloc) -> bool:
-    dismissed = isinstance(alloc.stopped_because, JobStopped | Scaled | GroupRemoved)
-    return dismissed and not alloc.progress.succeeded
+def _worst_first(allocs: GroupState) -> Iterator[Alloc]:
+    for standing in reversed(FILLING):
+        indexes = (index for _, cohort in allocs.cohorts(standing) for index in cohort)
+        yield from map(allocs.filled.__getitem__, sorted(indexes, reverse=True))
 
 
-def _least_worth_keeping_last(alloc: Alloc) -> tuple[bool, bool, bool, bool, int]:
-    return not alloc.available, not alloc.serving, bool(alloc.stopped_because), not alloc.live, alloc.index
+def _done_already(plan: Plan, group: Group, allocs: GroupState) -> Iterator[Alloc]:
+    for version, cohort in allocs.cohorts(Standing.SHELVED):
+        same_work = version >= plan.job.head.fresh_from and not plan.outdated_by(group, version)
+        if same_work and min(cohort) < group.count:
+            yield from (alloc for alloc in in_order(cohort) if alloc.index < group.count)

@@ -1,13 +1,12 @@
 """Everything that belongs to one job."""
 
-from collections import Counter
-
 from roust_protocol.model.job import Job
 from roust_protocol.model.records import Alloc, AllocStatus, Evaluation, JobHead, JobVersion
+from roust_server.state.group_state import GroupState
 
 
 class JobState:
-    __slots__ = ("allocs", "census", "evaluations", "head", "open_evaluation", "unreplaced", "versions")
+    __slots__ = ("allocs", "census", "evaluations", "groups", "head", "open_evaluation", "versions")
 
     def __init__(self, head: JobHead) -> None:
         self.head = head
@@ -15,17 +14,15 @@ class JobState:
         self.evaluations: dict[str, Evaluation] = {}
         self.open_evaluation: Evaluation | None = None
         self.allocs: dict[str, Alloc] = {}
-        # By group, the allocs that the scheduler still has to consider: history is left out.
-        self.unreplaced: dict[str, dict[str, Alloc]] = {}
-        # Allocs by group, version, status and availability.
-        self.census: Counter[tuple[str, int, AllocStatus, bool]] = Counter()
+        self.groups: dict[str, GroupState] = {}
+        self.census: dict[tuple[str, int, AllocStatus], int] = {}  # by group, version and status
 
     @property
     def spec(self) -> Job:
         return self.versions[self.head.version].spec
 
-    def available(self, group: str) -> int:
-        return sum(n for (name, _, _, available), n in self.census.items() if available and name == group)
+    def group(self, name: str) -> GroupState:
+        return self.groups.get(name) or GroupState()
 
     def put_evaluation(self, evaluation: Evaluation) -> None:
         self.evaluations[evaluation.id] = evaluation
@@ -35,27 +32,26 @@ class JobState:
             self.open_evaluation = None
 
     def put_alloc(self, alloc: Alloc) -> None:
+        if (group := self.groups.get(alloc.group)) is None:
+            group = self.groups[alloc.group] = GroupState()
         if old := self.allocs.get(alloc.id):
-            self._uncount(old)
+            self._count(old, -1)
+            group.remove(old)
         self.allocs[alloc.id] = alloc
-        self.census[alloc.group, alloc.version, alloc.status, alloc.available] += 1
-        if alloc.next and alloc.stopped_because:
-            self._retire(alloc)
-        else:
-            self.unreplaced.setdefault(alloc.group, {})[alloc.id] = alloc
+        self._count(alloc, 1)
+        group.add(alloc)
 
     def remove_alloc(self, alloc_id: str) -> None:
         if alloc := self.allocs.pop(alloc_id, None):
-            self._uncount(alloc)
-            self._retire(alloc)
+            self._count(alloc, -1)
+            group = self.group(alloc.group)
+            group.remove(alloc)
+            if not group:
+                self.groups.pop(alloc.group, None)
 
-    def _uncount(self, alloc: Alloc) -> None:
-        key = (alloc.group, alloc.version, alloc.status, alloc.available)
-        self.census[key] -= 1
-        if not self.census[key]:
+    def _count(self, alloc: Alloc, change: int) -> None:
+        key = (alloc.group, alloc.version, alloc.status)
+        if count := self.census.get(key, 0) + change:
+            self.census[key] = count
+        else:
             del self.census[key]
-
-    def _retire(self, alloc: Alloc) -> None:
-        group = self.unreplaced.get(alloc.group, {})
-        if group.pop(alloc.id, None) and not group:
-            del self.unreplaced[alloc.group]

@@ -61,13 +61,15 @@ def find_evaluation(state: State, name: str) -> Evaluation:
 
 def _newest_in_slot(state: State, stem: str, index: int) -> list[Alloc]:
     """Job ids and group names may both hold dots, so every split is tried."""
-    newest = {}
+    newest = []
     for cut in (len(stem), *(dot.start() for dot in re.finditer(r"\.", stem))):
-        if job := state.jobs.get(JobKey("default", stem[:cut])):
-            for alloc in job.allocs.values():
-                if alloc.index == index and stem[cut + 1 :] in ("", alloc.group) and not alloc.next:
-                    newest[alloc.group_key] = alloc
-    return list(newest.values())
+        job = state.jobs.get(JobKey("default", stem[:cut]))
+        for name, group in job.groups.items() if job else ():
+            if stem[cut + 1 :] in ("", name) and (
+                alloc := group.filled.get(index) or group.retired.get(index)
+            ):
+                newest.append(alloc)
+    return sorted(newest, key=lambda alloc: alloc.id)
 
 
 def _only(kind: str, name: str, matches: Sequence[Identified]) -> Identified:
