@@ -5,13 +5,13 @@ import asyncio
 import msgspec
 import structlog
 
-from roust_agent.core.node import ForeignCluster, NodeMachine, Step
+from roust_agent.core.node import NodeMachine, Step, Unwelcome
 from roust_agent.keeper.messages import News
 from roust_agent.tailing import answer_tail
 from roust_agent.world import World
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope
-from roust_protocol.node_messages import FromNode, Rejected, Restarting, TailLog, ToNode
+from roust_protocol.node_messages import FromNode, Restarting, TailLog, ToNode
 
 log = structlog.get_logger()
 
@@ -54,9 +54,8 @@ class Agent:
             for message in step.messages:
                 await self._send(message)
 
-            patience = machine.next_time() - world.clock()
-            if not world.bus.connected:
-                patience = min(patience, world.timings.bus_retry)
+            longest = world.timings.heartbeat if world.bus.connected else world.timings.bus_retry
+            patience = min(machine.next_time() - world.clock(), longest)
             timer = asyncio.get_running_loop().call_later(patience, self._stirred.set)
             await self._stirred.wait()
             timer.cancel()
@@ -90,20 +89,15 @@ class Agent:
                     self._tasks.create_task(
                         answer_tail(self._world, self._machine.workload, message, envelope.reply)
                     )
-                case Rejected():
-                    if message.node_id == self._world.fingerprint.id:
-                        self._complain(message.message)
                 case _:
-                    self._machine.hear(message, self._world.clock())
                     self._stirred.set()
+                    self._machine.hear(message, self._world.clock())
         except msgspec.DecodeError as error:
             self._complain(
                 f"cannot read the leader's message ({error}); is this agent older than the servers?"
             )
-        except ForeignCluster as error:
-            self._complain(
-                f"ignoring the leader: {error}; to join that cluster, empty the node's data folder"
-            )
+        except Unwelcome as error:
+            self._complain(str(error))
 
     async def _send(self, message: FromNode) -> None:
         await self._world.bus.publish(subjects.from_node(self._world.name), msgspec.msgpack.encode(message))

@@ -8,7 +8,7 @@ from roust_protocol.model.job import Job
 from roust_protocol.model.progress import Count, Progress, Text, Time
 from roust_protocol.model.records import Action, Fingerprint
 
-MAX_REPORTS = 500  # in one message
+MAX_REPORTS = 500  # in one message; an agent counts each task, which keeps it under the size limit
 
 Reports = Annotated[dict[Text, Progress], Meta(max_length=MAX_REPORTS)]  # by alloc id
 
@@ -26,6 +26,7 @@ class Hello(_Message, frozen=True):
     fingerprint: Fingerprint
     reports: Reports = {}
     live: tuple[Text, ...] = ()  # the allocs that have not exited
+    cluster: str = ""  # that its data belongs to, if it has heard from one
 
 
 class Heartbeat(_Message, frozen=True):
@@ -56,6 +57,11 @@ class Stamp(Struct, frozen=True):
     index: int
 
 
+class _ToOneAgent(_Message, frozen=True):
+    stamp: Stamp
+    node_id: str  # two agents may be claiming one name
+
+
 class Wanted(Struct, frozen=True, omit_defaults=True):
     id: str
     index: int
@@ -82,10 +88,9 @@ class Assignment(Struct, frozen=True, omit_defaults=True):
     actions: tuple[Action, ...] = ()
 
 
-class Order(_Message, frozen=True):
+class Order(_ToOneAgent, frozen=True):
     """Desired state: the changes since version `base`, or all of it if `base` is None."""
 
-    stamp: Stamp
     base: int | None
     version: int
     groups: tuple[WantedGroup, ...] = ()
@@ -100,16 +105,14 @@ class Order(_Message, frozen=True):
         ]
 
 
-class Ack(_Message, frozen=True):
-    stamp: Stamp
+class Ack(_ToOneAgent, frozen=True):
     version: int | None  # of the node's desired state; None asks for a Hello
     heartbeat: float | None = None  # the `sent_at` of the heartbeat that it answers
     reports: dict[str, int] = {}  # revisions, by alloc id
 
 
-class Rejected(_Message, frozen=True):
-    node_id: str
-    message: str
+class Rejected(_ToOneAgent, frozen=True):
+    """Another agent has the name, or the agent belongs to another cluster."""
 
 
 class TailLog(_Message, frozen=True):

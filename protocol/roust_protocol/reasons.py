@@ -110,6 +110,13 @@ class NodeReturned(_Reason, frozen=True):
         return f"{self.node} came back, and alloc {self.kept[:8]} was kept"
 
 
+class NodeShrank(_Reason, frozen=True):
+    node: str
+
+    def __str__(self) -> str:
+        return f"{self.node} came back with too little room"
+
+
 class SelfStopped(_Reason, frozen=True):
     node: str
 
@@ -188,11 +195,13 @@ class NoRoom(_Reason, frozen=True):
     nodes: int
     ruled_out: dict[str, int]  # a phrase such as "down", and the number of nodes that it describes
     shortages: tuple[Shortage, ...]
+    for_update: bool = False  # the allocs run on, at their old version
 
     def __str__(self) -> str:
         causes = [f"{count} {why}" for why, count in self.ruled_out.items()] + list(map(str, self.shortages))
         detail = f"of {self.nodes} nodes, {', '.join(causes)}" if self.nodes else "the cluster has no nodes"
-        return f"no room for {_allocs(self.missing)} of {self.group}: {detail}"
+        verb = "to update" if self.for_update else "for"
+        return f"no room {verb} {_allocs(self.missing)} of {self.group}: {detail}"
 
 
 class AwaitingExit(_Reason, frozen=True):
@@ -304,6 +313,7 @@ Reason = (
     | AllocEnded
     | NodeLost
     | NodeReturned
+    | NodeShrank
     | SelfStopped
     | Requested
     | Rechecked

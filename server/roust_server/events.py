@@ -58,6 +58,7 @@ class NodeLagged(_Event, frozen=True):
 class NodeFellSilent(_Event, frozen=True):
     node: str
     last_heard: float
+    deaf: bool = False  # it is heard, but has applied no orders for so long that it is out of our hands
 
 
 class EvaluationDue(_Event, frozen=True):

@@ -2,13 +2,12 @@
 
 from typing import Literal, assert_never
 
-from msgspec.structs import replace
-
 from roust_protocol import requests
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Drain, Node
-from roust_protocol.reasons import NoRoom, Queued
+from roust_protocol.reasons import NoRoom
 from roust_protocol.views import GroupSummary, JobView, NodeView
+from roust_server.controllers.drain_waits import explained
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.lookup import find_alloc, find_evaluation, find_job, find_node
@@ -37,14 +36,14 @@ def answer(state: State, query: requests.Query) -> object:
         case requests.GetAlloc():
             return find_alloc(state, query.alloc)
         case requests.ListNodes():
-            drains = _drains(state)
+            drains = explained(state)
             return [_node_view(state, node, drains) for node in state.nodes.values()]
         case requests.GetNode():
-            return _node_view(state, find_node(state, query.node), _drains(state))
+            return _node_view(state, find_node(state, query.node), explained(state))
         case requests.ListNodeAllocs():
             return list(state.on_node(find_node(state, query.node).name))
         case requests.ListDrains():
-            return list(_drains(state).values())
+            return list(explained(state).values())
         case _:
             assert_never(query)
 
@@ -77,7 +76,7 @@ def _job_view(job: JobState) -> JobView:
     for name, summary in groups.items():
         summary.healthy = len(dict(job.group(name).cohorts(Standing.AVAILABLE)).get(head.version, ()))
     for wait in evaluation.waits if evaluation else ():
-        if isinstance(wait, NoRoom):
+        if isinstance(wait, NoRoom) and not wait.for_update:
             groups[wait.group.name].queued += wait.missing
     status: Literal["pending", "running", "dead"] = "pending"
     if head.finished_at is not None and not evaluation:
@@ -104,16 +103,3 @@ def _node_view(state: State, node: Node, drains: dict[str, Drain]) -> NodeView:
     return NodeView(
         node, state.columns.claimed_on(node.name), len(state.on_node(node.name)), drains.get(node.name)
     )
-
-
-def _drains(state: State) -> dict[str, Drain]:
-    """A place in the queue is worked out here: storing it would rewrite every drain at each turn."""
-    holders = {drain.pool: drain.node for drain in state.drains.values() if drain.turn != "queued"}
-    drains, positions = dict(state.drains), dict[str, int]()
-    for drain in state.drains.values():
-        if drain.turn == "queued" and not drain.forced:
-            positions[drain.pool] = positions.get(drain.pool, 0) + 1
-            drains[drain.node] = replace(
-                drain, waits=(Queued(positions[drain.pool], holders.get(drain.pool, "")),)
-            )
-    return drains

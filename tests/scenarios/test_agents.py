@@ -113,7 +113,7 @@ def test_an_agent_refuses_another_clusters_orders(sim):
     sim.start(sim.servers[0])
     sim.run_for(30)
     assert "this node's data belongs to cluster" in sim.complaints[0]
-    assert len(sim.running("web")) == 1
+    assert len(sim.running("web")) == 1 and not sim.truth.nodes
 
 
 def test_after_a_reboot_with_no_servers_tasks_start_again_within_a_minute(sim):

@@ -3,6 +3,7 @@ import pytest
 
 from roust import Refused
 from roust_protocol import subjects
+from roust_protocol.node_messages import Hello
 from roust_protocol.requests import Reply, Request, RunJob
 from tests.sim.jobs import service
 from tests.sim.loop import Process
@@ -42,3 +43,24 @@ def test_an_impossible_count_is_refused(sim, count):
 def test_a_name_that_is_not_text_is_refused(sim):
     with pytest.raises(Refused, match="cannot be sent"):
         sim.client.job("\udcff")
+
+
+@pytest.mark.parametrize(
+    ("args", "refusal"), [([1] * 600_000, "more problems"), (["a"] * 600_000, "the limit is")]
+)
+def test_a_huge_job_gets_a_short_refusal(sim, args, refusal):
+    job = service("web")
+    job.groups[0].tasks[0].config["args"] = args
+    message = ask(sim, msgspec.msgpack.encode(Request("1", RunJob(job)))).failure.message
+    assert refusal in message and len(message) < 30_000
+
+
+def test_a_node_that_keeps_changing_its_mind_leaves_nothing_behind(sim):
+    sim.join("n1", "n2")
+    link = sim.network.links["n1"]
+    for number in range(100):
+        hello = Hello(msgspec.structs.replace(sim.machines["n1"].fingerprint, pool=f"pool-{number}"))
+        sim.network.send(link, subjects.from_node("n1"), msgspec.msgpack.encode(hello), "")
+    sim.client.run_job(service("web", 2))
+    assert [alloc.node for alloc in sim.allocs("web")] == ["n2", "n2"]
+    assert len(sim.truth.columns.kinds) <= 20 and not sim.storage.locks

@@ -243,3 +243,33 @@ def test_an_alloc_warming_up_elsewhere_does_not_end_the_turn_for_the_one_that_mo
     sim.client.drain_node(next(node for node in ("n1", "n2") if len(sim.machines[node].running) == 1))
     sim.run_until(lambda: not sim.truth.drains)
     assert sim.client.job("web").groups["g"].healthy == 3
+
+
+def test_a_job_that_never_was_healthy_does_not_hold_the_turn(sim):
+    sim.join("n1")
+    sim.client.run_job(service("broken", env={"RUN": 5, "EXIT": 1}))
+    sim.join("n2", "n3")
+    sim.client.drain_node("n1")
+    sim.client.drain_node("n3")
+    sim.run_for(10)
+    assert not turns(sim)
+
+
+def test_a_job_that_the_drain_broke_holds_the_turn(sim):
+    given_one_alloc_on_each(sim, "n1")
+    sim.machines["spare"].broken = True
+    sim.client.drain_node("n1")
+    sim.run_for(600)
+    assert turns(sim) == [("n1", "held")]
+
+
+def test_the_queue_waits_for_a_forced_drain(sim):
+    sim.join("n1")
+    sim.client.run_job(service("web", env={"STOP": 4}))
+    sim.join("n2", "n3")
+    sim.client.drain_node("n1", force=True)
+    sim.client.drain_node("n3")
+    sim.run_for(3)
+    assert waits(sim, "n3") == ["number 1 in the queue; n1 has the turn"]
+    sim.run_for(2)
+    assert not turns(sim)

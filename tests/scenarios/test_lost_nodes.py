@@ -92,7 +92,7 @@ def test_a_wiped_machine_gets_its_name_back_only_once_the_old_one_is_down(sim):
     machine.fingerprint = replace(machine.fingerprint, id="another")
     sim.start("n1")
     sim.run_for(3)
-    assert 'another node is using the name "n1"' in sim.complaints[0]
+    assert "another node is using this name" in sim.complaints[0]
 
     sim.run_for(10)
     assert sim.truth.nodes["n1"].fingerprint.id == "another"
@@ -237,3 +237,65 @@ def test_purging_a_job_ends_the_evaluation_that_was_waiting_for_its_node(sim):
     index = sim.truth.index
     sim.run_for(200)
     assert not sim.truth.evaluations and sim.truth.index == index
+
+
+def test_an_original_that_died_in_a_power_cut_does_not_displace_its_replacement(sim):
+    given_running_on_n1(sim, service("web", disconnect=OUTLIVES), "n2")
+    sim.cut_power("n1")
+    sim.run_for(60)
+    sim.start("n1")
+    sim.settle()
+    assert sim.running() == sim.ever_ran("web")[1:] and [task.node for task in sim.running()] == ["n2"]
+
+
+def test_a_shorter_self_stop_that_the_node_never_heard_of_does_not_hurry_the_replacement(sim):
+    given_running_on_n1(sim, service("db", disconnect=Disconnect(stop_on_client_after=120)), "n2")
+    sim.partition("n1")
+    sim.client.run_job(service("db", disconnect=Disconnect(stop_on_client_after=10)))
+    sim.run_for(200)
+    original, replacement = sim.ever_ran("db")
+    assert original.ended < replacement.started
+
+
+def test_a_node_that_goes_on_ignoring_its_orders_is_given_up_after_a_minute(sim):
+    sim.join("n1", "n2")
+    sim.run_for(1)
+    sim.network.deaf.add("n1")
+    sim.client.run_job(service("web", 2))
+    sim.run_for(70)
+    assert [task.node for task in sim.running()] == ["n2", "n2"]
+    assert str(sim.client.node("n1").node.because) == "it is heartbeating, but not applying its orders"
+
+
+def test_a_node_that_comes_back_smaller_starts_only_what_fits(sim):
+    given_running_on_n1(sim, service("web", 4, memory=1000), "n2")
+    sim.cut_power("n1")
+    machine = sim.machines["n1"]
+    smaller = replace(machine.fingerprint.capacity, memory=2048)
+    machine.fingerprint = replace(machine.fingerprint, capacity=smaller)
+    sim.start("n1")
+    sim.settle()
+    assert [task.node for task in sim.running()] == ["n1", "n1", "n2", "n2"]
+
+
+def test_an_agent_whose_name_is_taken_does_not_run_that_nodes_work(sim):
+    sim.join("n1")
+    sim.join_twin("n1")
+    sim.run_for(5)
+    sim.terminate("n1")
+    sim.run_for(1)
+    sim.start("n1")
+    sim.client.run_job(batch("once"))
+    sim.settle()
+    assert len(sim.ever_ran("once")) == 1 and not sim.machines["twin"].folders
+
+
+def test_a_node_whose_name_was_taken_while_it_was_away_stops_its_tasks(sim):
+    given_running_on_n1(sim, service("web"))
+    sim.partition("n1")
+    sim.run_for(15)
+    sim.join_twin("n1")
+    sim.run_for(15)
+    sim.mend("n1")
+    sim.settle()
+    assert not sim.machines["n1"].running and len(sim.machines["twin"].running) == 1

@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from roust import EphemeralDisk, Job, NotFound, Refused
 from roust_protocol.model.records import Alloc
+from roust_server import decide
 from roust_server.events import EvaluationDue
+from roust_server.scheduler.evaluate import evaluate
 from tests.sim.cluster import SETTINGS, Sim
 from tests.sim.jobs import batch, group, service, task
 
@@ -130,3 +132,26 @@ def test_a_name_that_is_not_known_gets_a_suggestion(sim):
     with pytest.raises(Refused, match="matches 2 allocs"):
         sim.client.alloc("website[0]")
     assert sim.client.alloc("website.back[0]").group == "back"
+
+
+@pytest.mark.parametrize("priority", [50, 100])
+def test_a_backlog_of_batch_work_does_not_keep_a_service_from_healing(sim, priority):
+    sim.join("n1", memory=500)
+    sim.client.run_job(replace(service("web", memory=500), priority=priority))
+    sim.join("n2", memory=1000)
+    sim.client.run_job(batch("backlog", 100, memory=500, takes=5))
+    sim.run_for(1)
+    sim.cut_power("n1")
+    sim.run_until(lambda: sim.running("web"), within=15)
+
+
+def test_freed_room_wakes_only_the_jobs_that_can_use_it(sim, monkeypatch):
+    sim.join("n1", memory=100)
+    for number in range(50):
+        sim.client.run_job(batch(f"job-{number}", takes=1))
+        sim.client.run_job(replace(service(f"abroad-{number}"), datacenters=("dc2",)))
+    looks = []
+    monkeypatch.setattr(decide, "evaluate", lambda *arguments: looks.append(0) or evaluate(*arguments))
+    sim.settle()
+    assert [task.name for task in sim.promises.tasks] == [f"job-{number}.g[0]" for number in range(50)]
+    assert len(looks) < 3 * 50

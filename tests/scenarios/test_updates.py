@@ -164,3 +164,36 @@ def test_a_running_job_keeps_its_type(sim):
     sim.client.run_job(service("web"))
     with pytest.raises(Refused, match="stop it before making it batch"):
         sim.client.run_job(replace(service("web"), type="batch"))
+
+
+def test_an_update_keeps_the_room_that_it_frees_from_a_job_that_was_waiting(sim):
+    sim.join("n1", memory=500)
+    sim.client.run_job(service("web", memory=500, env={"V": 1}))
+    sim.client.run_job(replace(service("rival", memory=500), priority=90))
+    sim.settle()
+    sim.client.run_job(service("web", memory=500, env={"V": 2}))
+    sim.settle()
+    assert versions(sim) == ["2"]
+
+
+def test_two_groups_are_not_promised_the_same_room(sim):
+    def app(memory):
+        return Job(id="app", groups=(group("a", memory=memory), group("b", memory=memory)))
+
+    sim.join("n1", memory=400)
+    sim.client.run_job(app(200))
+    sim.settle()
+    sim.join("n2", memory=600)
+    sim.client.run_job(app(500))
+    sim.settle()
+    assert sorted(task.launch.task.resources.memory for task in sim.running()) == [200, 500]
+    assert str(sim.waits("app")[0]).startswith("no room to update 1 alloc of app.b")
+
+
+def test_allocs_that_grow_together_are_not_promised_the_same_room(sim):
+    sim.join("n1", memory=1000)
+    sim.client.run_job(service("web", 3, memory=200))
+    sim.settle()
+    sim.client.run_job(service("web", 3, memory=400, update=Update(max_parallel=3)))
+    sim.settle()
+    assert sorted(task.launch.task.resources.memory for task in sim.running()) == [200, 400, 400]

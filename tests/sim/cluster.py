@@ -6,6 +6,7 @@ import sys
 from itertools import count
 
 import structlog
+from msgspec.structs import replace
 
 from roust import Client
 from roust.transport import Transport
@@ -96,6 +97,12 @@ class Sim:
             if wait:
                 self.run_until(lambda name=name: name in self.truth.nodes)
 
+    def join_twin(self, name):
+        """Another machine, whose agent claims a name that is taken."""
+        twin = replace(self.machines[name].fingerprint, id="id-twin")
+        self.machines["twin"] = Machine(self.loop, name, twin, self.promises)
+        self.start("twin")
+
     def start(self, name):
         if name in self.processes and self.processes[name].alive:
             return
@@ -106,7 +113,7 @@ class Sim:
             machine = self.machines[name]
             ports = Ports(machine, process)
             world = agent_world.World(
-                name, machine.fingerprint, bus, ports, ports, process.clock, self.settings.timings
+                machine.name, machine.fingerprint, bus, ports, ports, process.clock, self.settings.timings
             )
             process.spawn(Agent(world).run())
         else:

@@ -27,3 +27,8 @@ def batch(job_id, count=1, *, takes=5, env=None, **options):
     return Job(
         id=job_id, type="batch", groups=(group(count=count, env={"RUN": takes} | (env or {}), **options),)
     )
+
+
+def work_of(tasks):
+    """What a process would notice."""
+    return [(each.name, each.env, each.resources) for each in tasks]

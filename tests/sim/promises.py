@@ -7,6 +7,7 @@ from collections import Counter
 
 import msgspec
 
+from roust_agent.core.alloc import AllocRun
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc, Drain, Node
 from roust_protocol.node_messages import Ack, Order, ToNode
@@ -16,7 +17,9 @@ from roust_server.events import Commanded, NodeFellSilent, TookOver
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.lock import LockValue
 from roust_server.state.changes import RemoveDrain, RemoveJob
+from roust_server.state.lookup import group_of
 from roust_server.state.state import State
+from tests.sim.jobs import work_of
 from tests.sim.loop import EPOCH
 
 _decode_to_node = msgspec.msgpack.Decoder(ToNode).decode
@@ -76,6 +79,8 @@ class Promises:
         """Something must have kept the node itself from being heard, shortly before the verdict."""
         node, timings = decision.event.node, self._timings
         decided_at = decision.moment.now - self._writer.clock() + self._loop.now
+        if decision.event.deaf:
+            return
         had_cause = self.troubled_at.get(node, -1e9) > decided_at - timings.node_silence - timings.heartbeat
         self.check(
             had_cause or node in self._storage.network.mute, f"a stall is not taken for the death of {node}"
@@ -137,7 +142,12 @@ class Promises:
     def _check_recovered(self, drain):
         for baseline in drain.baselines:
             job = self.truth.jobs.get(baseline.group.job)
-            if job and not job.head.stopped and (group := job.spec.group(baseline.group.name)):
+            if (
+                job
+                and not job.head.stopped
+                and job.spec.type == "service"
+                and (group := job.spec.group(baseline.group.name))
+            ):
                 healthy = sum(a.available for a in job.allocs.values() if a.group == group.name)
                 self.check(
                     healthy >= min(baseline.available, group.count), "a turn lasts until its groups recover"
@@ -149,7 +159,7 @@ class Promises:
             if (alloc := truth.allocs.get(alloc_id)) is None or alloc.purged:
                 continue
             job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.index)
-            work = job.head.fresh_from, _work_of(job, alloc)
+            work = job.head.fresh_from, work_of(group_of(truth, alloc).tasks)
             if old is None:
                 self._check_placement(alloc)
                 self.check(
@@ -234,11 +244,17 @@ class Promises:
 
     def _check_self_stop(self, original, replacement):
         """Its agent has to be there to stop it."""
-        asked = original.launch.assignment.job.groups[0].disconnect.stop_on_client_after
         alloc = self.truth.allocs.get(original.launch.run.alloc)
-        if asked and alloc and alloc.next == replacement.launch.run.alloc:
+        if not alloc or alloc.purged or alloc.next != replacement.launch.run.alloc:
+            return
+        as_known = (group_of(self.truth, alloc), self._stored(original).group)
+        if all(group.disconnect.stop_on_client_after for group in as_known):
             absent = self.agent_absent_at.get(original.node, -1e9) >= original.started
             self.check(absent, f"{original.name} has stopped itself before its replacement starts")
+
+    def _stored(self, task):
+        """What the task's own node has on disk."""
+        return msgspec.msgpack.decode(self._machines[task.node].allocs[task.launch.run.alloc], type=AllocRun)
 
     def task_told_to_stop(self, machine, task):
         alloc, assignment = self.truth.allocs.get(task.launch.run.alloc), task.launch.assignment
@@ -246,15 +262,12 @@ class Promises:
         had_cause = (
             alloc is None
             or alloc.stopped_because
+            or self.truth.nodes[alloc.node].fingerprint.id != machine.fingerprint.id
             or alloc.actions
-            or assignment.job.groups[0].disconnect.stop_on_client_after
+            or "No contact" in self._stored(task).stop_reason
             or any(t.ended is not None and not t.succeeded for t in siblings)
         )
         self.check(had_cause, f"{task.name} is stopped only for a cause")
-
-
-def _work_of(job, alloc):
-    return job.versions[alloc.version].spec.group(alloc.group).tasks
 
 
 def _limit(job, group, cause):

@@ -7,6 +7,7 @@ import msgspec
 from roust_protocol.model.job import Amounts
 from roust_protocol.reasons import NoRoom
 from roust_server.log.lock import LockValue
+from tests.sim.jobs import work_of
 
 
 def demand_settling(sim):
@@ -30,9 +31,9 @@ def _check_at_rest(sim):
     assert all(truth.allocs[alloc_id].available for alloc_id in running)
 
     holders = {drain.node: drain.ticket for drain in truth.drains.values() if drain.turn != "queued"}
-    lock = msgspec.json.decode(sim.storage.locks["default"][0], type=LockValue)
-    assert lock == LockValue(truth.cluster.epoch, holders)
-    for drain in truth.drains.values():
+    for value, _ in sim.storage.locks.values():
+        assert msgspec.json.decode(value, type=LockValue) == LockValue(truth.cluster.epoch, holders)
+    for drain in sim.client.drains():
         assert drain.turn == "queued" or any(isinstance(wait, NoRoom) for wait in drain.waits), drain
         assert holders, "the queue stands still, though nobody has the turn"
 
@@ -57,13 +58,10 @@ def _check_job(sim, job):
             assert not any(group.ask.fits_in(sim.truth.columns.free_on(node)) for node in sim.machines)
         elif job.spec.type == "service":
             tasks = [
-                t.launch.task
-                for t in sim.running(job.spec.id)
-                if t.launch.assignment.job.groups[0].name == name
+                t.launch.task for t in sim.running(job.spec.id) if t.name.startswith(f"{job.spec.id}.{name}[")
             ]
-            assert sorted(tasks, key=lambda task: task.name) == [
-                t for t in group.tasks for _ in range(group.count)
-            ]
+            expected = [task for task in group.tasks for _ in range(group.count)]
+            assert work_of(sorted(tasks, key=lambda task: task.name)) == work_of(expected)
             assert all(alloc.version == job.head.version for alloc in live if alloc.group == name)
         else:
             ended = [

@@ -103,6 +103,12 @@ class Operator:
         first, *others = job.groups
         if rng.random() < 0.2:
             others = [] if others else [self._new_group("b", job.type == "batch")]
+        elif rng.random() < 0.15:
+            first = replace(first, disconnect=rng.choice(_DISCONNECTS))
+        elif rng.random() < 0.15:
+            first = replace(
+                first, tasks=tuple(replace(t, kill_timeout=rng.choice([1, 12])) for t in first.tasks)
+            )
         elif rng.random() < 0.2:
             job = replace(job, priority=rng.randint(1, 100))
         else:

@@ -1,17 +1,26 @@
 """The node as a whole: its conversation with the leader, around its workload."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from roust_agent.core.alloc import AllocRun
+from roust_agent.core.alloc import NEVER, AllocRun
 from roust_agent.core.effects import Effect
 from roust_agent.core.workload import Workload
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Fingerprint
-from roust_protocol.node_messages import MAX_REPORTS, Ack, FromNode, Heartbeat, Hello, Order, Report, Stamp
+from roust_protocol.node_messages import (
+    MAX_REPORTS,
+    Ack,
+    FromNode,
+    Heartbeat,
+    Hello,
+    Order,
+    Rejected,
+    Report,
+    Stamp,
+)
 from roust_protocol.timings import Timings
 
 
@@ -31,8 +40,8 @@ class Step(NamedTuple):
     messages: list[FromNode]
 
 
-class ForeignCluster(Exception):
-    pass
+class Unwelcome(Exception):
+    """The leader and this node cannot work together until an operator has acted."""
 
 
 class NodeMachine:
@@ -57,35 +66,47 @@ class NodeMachine:
         # What we had may have been replaced while we were away, so starts wait a while for fresh orders.
         self._starts_from = now + timings.node_restart
 
-    def hear(self, message: Order | Ack, now: float) -> None:
-        """Raises ForeignCluster."""
+    def hear(self, message: Order | Ack | Rejected, now: float) -> None:
+        """Raises Unwelcome."""
         ours, stamp = self._stamp, message.stamp
+        if message.node_id != self._fingerprint.id:
+            return
         if ours and (ours.cluster, ours.incarnation) != (stamp.cluster, stamp.incarnation):
-            raise ForeignCluster(f"this node's data belongs to cluster {ours.cluster}, not {stamp.cluster}")
+            raise Unwelcome(
+                f"this node's data belongs to cluster {ours.cluster}, not {stamp.cluster};"
+                " to join that one, empty the node's data folder"
+            )
         if ours and (stamp.epoch, stamp.index) < (ours.epoch, ours.index):
             return
         self._stamp, self._memory_matters = stamp, self._memory_matters or ours is None
-        if isinstance(message, Order):
-            self._follow(message, now)
-        else:
-            self._take_ack(message, now)
+        match message:
+            case Order():
+                self._follow(message, now)
+            case Ack():
+                self._take_ack(message, now)
+            case Rejected():
+                self.workload.stop(self.workload.live, "Another node has taken this one's name")
+                raise Unwelcome("another node is using this name; stop that one, or give this one its own")
 
     def reconnected(self, now: float) -> None:
         self._next_beat = now
 
     def step(self, now: float) -> Step:
         workload = self.workload
+        if not workload.knows_keeper:  # until then, what we remember of our tasks may be false
+            return Step(None, {}, [], [])
         if 0 < self._starts_from <= now:
             self._allow_starts()
         workload.advance(now, self._last_contact, may_start=not self._starts_from)
-        messages = list(self._beat(now) if now >= self._next_beat else self._reports(workload.news))
-        memory = Memory(self._stamp, self._last_contact) if self._memory_matters or workload.unsaved else None
-        step = Step(memory, workload.unsaved, workload.effects, messages)
-        workload.unsaved, workload.effects, workload.news, self._memory_matters = {}, [], {}, False
-        return step
+        unsaved, effects, news = workload.take()
+        messages = list(self._beat(now) if now >= self._next_beat else self._reports(news))
+        must_save, self._memory_matters = self._memory_matters or bool(unsaved), False
+        return Step(
+            Memory(self._stamp, self._last_contact) if must_save else None, unsaved, effects, messages
+        )
 
     def next_time(self) -> float:
-        return min(self._next_beat, self.workload.next_time())
+        return min(self._next_beat, self.workload.next_time()) if self.workload.knows_keeper else NEVER
 
     def _follow(self, order: Order, now: float) -> None:
         if order.base is None or order.base == self._applied:
@@ -121,7 +142,8 @@ class NodeMachine:
         """Each heartbeat brings all unacknowledged reports with it."""
         reports, interval = self._reports(self.workload.unacknowledged), self._timings.heartbeat
         if not self._in_step:
-            yield Hello(self._fingerprint, next(reports, Report("", {})).reports, tuple(self.workload.live))
+            first, cluster = next(reports, Report("", {})).reports, self._stamp.cluster if self._stamp else ""
+            yield Hello(self._fingerprint, first, tuple(self.workload.live), cluster)
             self._greeted_at = now
             interval = self._retry = min(interval, self._retry * 1.5)
         yield from reports
@@ -130,6 +152,12 @@ class NodeMachine:
         self._next_beat = now + interval
 
     def _reports(self, reports: dict[str, Progress]) -> Iterator[Report]:
-        pending = iter(reports.items())
-        while some := dict(islice(pending, MAX_REPORTS)):
+        some: dict[str, Progress] = {}
+        size = 0
+        for key, progress in reports.items():
+            if (size := size + max(1, len(progress.tasks))) > MAX_REPORTS:
+                yield Report(self._fingerprint.id, some)
+                some, size = {}, max(1, len(progress.tasks))
+            some[key] = progress
+        if some:
             yield Report(self._fingerprint.id, some)

@@ -24,11 +24,11 @@ class Workload:
         self._alarms: list[tuple[float, str]] = []
         self._alarm_of: dict[str, float] = {}
         self._progress: dict[str, Progress] = {}  # empty, so that each alloc gets a new revision
-        self._knows_keeper = False
+        self.knows_keeper = False
         # What has come of the calls since the last `take`.
-        self.unsaved: dict[str, AllocRun | None] = {}
-        self.effects: list[Effect] = []
-        self.news: dict[str, Progress] = {}
+        self._unsaved: dict[str, AllocRun | None] = {}
+        self._effects: list[Effect] = []
+        self._news: dict[str, Progress] = {}
 
     def follow(self, order: Order, now: float) -> None:
         wanted = {assignment.id: assignment for assignment in order.run}
@@ -39,15 +39,18 @@ class Workload:
             elif (alloc := self.live.get(assignment.id)) and alloc.assignment != assignment:
                 alloc.assignment = assignment
                 self._touched[assignment.id] = None
-                self.unsaved[assignment.id] = alloc
+                self._unsaved[assignment.id] = alloc
         unlisted = [key for key in self.live if key not in wanted] if order.base is None else []
-        for key in (*order.stop, *unlisted):
-            if key in self.live:
-                self.live[key].stop("The cluster stopped the alloc")
+        self.stop([*order.stop, *unlisted], "The cluster stopped the alloc")
+
+    def stop(self, keys: Iterable[str], reason: str) -> None:
+        for key in keys:
+            if key not in self.allocs:
+                self._news[key] = self.unacknowledged[key] = Progress(revision=1)
+            elif key in self.live and not self.live[key].stop_reason:
+                self.live[key].stop(reason)
                 self._touched[key] = None
-                self.unsaved[key] = self.live[key]
-            elif key not in self.allocs:
-                self.news[key] = self.unacknowledged[key] = Progress(revision=1)
+                self._unsaved[key] = self.live[key]
 
     def hear(self, news: News, now: float) -> None:
         if isinstance(news, Inventory):
@@ -56,9 +59,9 @@ class Workload:
             alloc.hear(news, now)
             self._touched[news.run.alloc] = None
         elif isinstance(news, Started):
-            self.effects.append(Stop(news.run, SIGKILL, 0))
+            self._effects.append(Stop(news.run, SIGKILL, 0))
         if isinstance(news, Exited):
-            self.effects.append(Forget(news.run))
+            self._effects.append(Forget(news.run))
 
     def acknowledge(self, revisions: dict[str, int], now: float) -> None:
         for key, revision in revisions.items():
@@ -66,14 +69,12 @@ class Workload:
                 del self.unacknowledged[key]
                 if key in self.allocs and key not in self.live:
                     self.allocs[key].settled_at = self._settled[key] = now
-                    self.unsaved[key] = self.allocs[key]
+                    self._unsaved[key] = self.allocs[key]
 
     def touch(self, keys: Iterable[str]) -> None:
         self._touched |= dict.fromkeys(keys)
 
     def advance(self, now: float, last_contact: float, may_start: bool) -> None:
-        if not self._knows_keeper:
-            return
         while self._alarms and self._alarms[0][0] <= now:
             self._touched[heappop(self._alarms)[1]] = None
         touched, self._touched = self._touched, {}
@@ -88,29 +89,38 @@ class Workload:
         for position, key in enumerate(oldest_first):
             if position < len(oldest_first) - keep or self._settled[key] < before:
                 del self._settled[key], self.allocs[key]
-                self.unsaved[key] = None
-                self.effects.append(Discard(key))
+                self._unsaved[key] = None
+                self._effects.append(Discard(key))
+
+    def take(self) -> tuple[dict[str, AllocRun | None], list[Effect], dict[str, Progress]]:
+        """What to save, what to do and what to report."""
+        taken = self._unsaved, self._effects, self._news
+        self._unsaved, self._effects, self._news = {}, [], {}
+        return taken
 
     def next_time(self) -> float:
         return self._alarms[0][0] if self._alarms else NEVER
 
     def _advance(self, key: str, alloc: AllocRun, now: float, last_contact: float, may_start: bool) -> None:
         effects = alloc.advance(now, last_contact, may_start)
-        self.effects += effects
+        self._effects += effects
         changed = alloc.progress != self._progress.get(key)
         if changed:
             alloc.revision += 1
             self._progress[key] = self.unacknowledged[key] = alloc.progress
             if not any(run.phase == "starting" for run in alloc.tasks.values()):  # else more is a moment away
-                self.news[key] = self._progress[key]
+                self._news[key] = self._progress[key]
         if changed or effects:
-            self.unsaved[key] = alloc
+            self._unsaved[key] = alloc
         if alloc.exited:
             del self.live[key], self._progress[key]
             self._alarm_of.pop(key, None)
-        elif (at := alloc.next_time(now, last_contact)) < NEVER and not now < self._alarm_of.get(
-            key, now
-        ) <= at:
+        else:
+            self._set_alarm(key, alloc.next_time(now, last_contact), now)
+
+    def _set_alarm(self, key: str, at: float, now: float) -> None:
+        rings_in_time = now < self._alarm_of.get(key, now) <= at
+        if at < NEVER and not rings_in_time:
             self._alarm_of[key] = at
             heappush(self._alarms, (at, key))
 
@@ -120,7 +130,7 @@ class Workload:
 
     def _take_stock(self, inventory: Inventory, now: float) -> None:
         """Whatever we told an earlier connection may have been lost, so it is all said again."""
-        self._knows_keeper = True
+        self.knows_keeper = True
         known = {news.run for news in inventory.runs}
         for news in inventory.runs:
             self.hear(news, now)

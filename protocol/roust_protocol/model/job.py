@@ -12,6 +12,7 @@ MAX_COUNT = 50_000
 
 Amount = Annotated[int, Meta(ge=0, le=2**48)]
 Duration = Annotated[float, Field(duration=True)]
+Reconcile = Literal["best_score", "keep_original", "keep_replacement", "longest_running"]
 HealthCheck = Literal["checks", "task_states"]  # the same thing for a group that has no checks
 
 
@@ -60,7 +61,7 @@ class Disconnect(Block, frozen=True, kw_only=True):
     lost_after: Duration = 0.0
     replace: bool = True
     stop_on_client_after: Duration = 0.0
-    reconcile: Literal["best_score", "keep_original", "keep_replacement", "longest_running"] = "best_score"
+    reconcile: Reconcile = "best_score"
 
 
 class EphemeralDisk(Block, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 KEPT_EVENTS = 10
+MAX_TASKS = 100  # in one group
 MAX_TEXT = 1024
 
 Time = Annotated[float, Meta(ge=0, le=2**36)]
@@ -33,7 +34,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, gc=False):
     """With no tasks, it says that the node was told to stop an alloc that it never had."""
 
     revision: Count = 0
-    tasks: dict[Text, TaskState] = {}
+    tasks: Annotated[dict[Text, TaskState], Meta(max_length=MAX_TASKS)] = {}
     healthy: bool | None = None  # None until every task has run for min_healthy_time
     obeyed: Count = 0  # the serial of the last action carried out
 

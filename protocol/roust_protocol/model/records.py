@@ -20,6 +20,7 @@ class Cluster(Record, frozen=True):
     epoch: int = 0
     leader: str = ""
     led_since: float = 0.0
+    locked_pools: tuple[str, ...] = ()  # those that have had a drain, and so have a key in the lock
     snapshots: tuple[int, ...] = ()  # the log sequences at which the kept snapshots were cut
 
 
@@ -163,6 +164,7 @@ class Evaluation(Record, frozen=True):
 class Baseline(Struct, frozen=True, gc=False):
     group: GroupKey
     available: int
+    hopeful: int = 0  # on their way to health
 
 
 class Drain(Record, frozen=True):
@@ -176,7 +178,11 @@ class Drain(Record, frozen=True):
     forced: bool = False  # by the operator, or by an expired deadline
     turn: Literal["queued", "claiming", "held"] = "queued"
     baselines: tuple[Baseline, ...] = ()
-    waits: tuple[Wait, ...] = ()
+    waits: tuple[Wait, ...] = ()  # filled in by queries
+
+    @property
+    def under_way(self) -> bool:
+        return self.forced or self.turn != "queued"
 
     @property
     def evicting(self) -> bool:

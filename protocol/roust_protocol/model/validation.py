@@ -13,13 +13,14 @@ from roust_protocol.errors import Problem, SpecError, did_you_mean
 from roust_protocol.model.declaration import Block, Field, declared_fields
 from roust_protocol.model.drivers import DRIVER_SCHEMAS
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Migrate, Reschedule, Restart, Task, Update
+from roust_protocol.model.progress import MAX_TASKS
 from roust_protocol.model.signals import signal_named
 
 MAX_GROUPS = 1000
-MAX_TASKS = 100  # in one group
 MAX_NAME_BYTES = 128  # leaves room for the suffixes of a task's files
 MAX_JOB_BYTES = 1_000_000
 MAX_CONFIG_DEPTH = 16
+MAX_PROBLEMS = 200  # finding more would only take time
 MAX_EXEC_BYTES = 128 * 1024 - 1  # what Linux takes for one argument or one NAME=value
 MIN_SELF_STOP = 5.0
 
@@ -58,13 +59,23 @@ _Findings = Iterator[_Finding]
 
 def check_job(job: Job) -> list[Problem]:
     """Returns the job's warnings, or raises SpecError with all its problems."""
-    findings = list(_check_value(job, Job, Field(), ()))
+    findings = list(_first_problems(_check_value(job, Job, Field(), ())))
     if all(finding.level != "malformed" for finding in findings):
-        findings += _check_rules(job)
+        findings += _first_problems(_check_rules(job))
     errors = [finding for finding in findings if finding.level != "warning"] or list(_check_size(job))
     if errors:
         raise SpecError([_problem(job, error) for error in dict.fromkeys(errors)])
     return [_problem(job, warning) for warning in findings]
+
+
+def _first_problems(findings: _Findings) -> _Findings:
+    problems = 0
+    for finding in findings:
+        problems += finding.level != "warning"
+        if problems > MAX_PROBLEMS:
+            yield _Finding((), "there are more problems than these", "fix them and try again", "malformed")
+            return
+        yield finding
 
 
 def quoted(text: object) -> str:

@@ -1,10 +1,20 @@
 """Nodes joining, falling silent, coming back and being removed."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec.structs import replace
 
 from roust_protocol.errors import Refused
 from roust_protocol.model.records import Alloc, Node, NodeStatus
-from roust_protocol.reasons import Heard, NodeLost, OrdersIgnored, Reason, RestartAnnounced, Unheard
+from roust_protocol.reasons import (
+    Heard,
+    NodeLost,
+    NodeShrank,
+    OrdersIgnored,
+    Reason,
+    RestartAnnounced,
+    Unheard,
+)
 from roust_protocol.requests import PurgeNode, SetEligibility
 from roust_server.controllers.reports import stored, with_progress
 from roust_server.events import NodeFellSilent, NodeGreeted, NodeLagged, NodeRestarting
@@ -28,13 +38,25 @@ def greet(state: State, event: NodeGreeted, now: float) -> list[Change]:
         node = _with_status(node, "ready", Heard(), now)
     changes: list[Change] = [] if node == known else [node]
     has_its_data = known is not None and known.fingerprint.id == event.fingerprint.id
+    allocs = {}
     for alloc in state.on_node(event.node):
-        updated = alloc if alloc.cut_off_at is None else _reconnected(alloc if has_its_data else _lost(alloc))
-        if progress := event.reports.get(alloc.id):
-            updated = with_progress(updated, progress, now)
-        if updated is not alloc:
-            changes.append(stored(updated))
-    return changes
+        if alloc.cut_off_at is not None:
+            alloc = _reconnected(alloc if has_its_data else _lost(alloc))
+        progress = event.reports.get(alloc.id)
+        allocs[alloc.id] = with_progress(alloc, progress, now) if progress else alloc
+    allocs |= {alloc.id: alloc for alloc in _squeezed_out(node, allocs.values())}
+    return [*changes, *(stored(alloc) for alloc in allocs.values() if alloc is not state.allocs[alloc.id])]
+
+
+def _squeezed_out(node: Node, allocs: Iterable[Alloc]) -> Iterator[Alloc]:
+    """On a node that came back smaller, what is running runs on, and what has yet to start must fit."""
+    staying = [alloc for alloc in allocs if alloc.live and not alloc.stopped_because]
+    room = node.fingerprint.capacity
+    for alloc in sorted(staying, key=lambda alloc: alloc.status != "running"):
+        if alloc.status == "running" or alloc.claim.fits_in(room):
+            room -= alloc.claim
+        else:
+            yield replace(alloc, stopped_because=NodeShrank(node.name), asked=())
 
 
 def expect_restart(state: State, event: NodeRestarting, now: float) -> list[Change]:
@@ -50,7 +72,8 @@ def note_lag(state: State, event: NodeLagged, now: float) -> list[Change]:
 
 
 def mark_down(state: State, event: NodeFellSilent, now: float) -> list[Change]:
-    node = _with_status(state.nodes[event.node], "down", Unheard(event.last_heard), now)
+    because = OrdersIgnored() if event.deaf else Unheard(event.last_heard)
+    node = _with_status(state.nodes[event.node], "down", because, now)
     return [node, *(_cut_off(state, alloc, event.last_heard) for alloc in state.on_node(node.name))]
 
 

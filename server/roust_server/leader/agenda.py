@@ -4,58 +4,64 @@ It is not stored: a new leader puts everything on it, and a look that finds noth
 """
 
 from collections import deque
+from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Drain, Evaluation, Node
-from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, NoRoom, Reason, Rechecked
+from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, Reason, Rechecked, Updating
 from roust_server.events import CollectionDue, Decision, DrainsDue, EvaluationDue, Event
+from roust_server.leader.blocked import Blocked, Offer
 from roust_server.settings import Settings
-from roust_server.state.changes import RemoveAlloc, RemoveDrain
-from roust_server.state.columns import Kind
+from roust_server.state.changes import RemoveAlloc, RemoveDrain, RemoveJob
 from roust_server.state.state import State
+
+# A job's urgency is minus its priority, unless it is one of these.
+_FIRST = -1000  # it stopped an alloc for an update, counting on that alloc's room
+_LAST = 0  # a new leader is only making sure
 
 
 class Agenda:
     def __init__(self, state: State, settings: Settings, now: float) -> None:
         self._state = state
         self._settings = settings
-        self._triggers: dict[JobKey, Reason] = {}  # one pending look per job
-        self._queue: list[tuple[int, int, JobKey]] = []  # by priority, then by arrival
+        self._woken: dict[JobKey, tuple[int, Reason]] = {}  # one pending look per job: its urgency and cause
+        self._queue: list[tuple[int, int, JobKey]] = []  # by urgency, then by arrival
         self._arrivals = count()
         self._alarms: list[tuple[float, JobKey]] = []
-        self._blocked: dict[JobKey, None] = {}
-        self._roomier: dict[str, None] = {}  # nodes that may have gained room
+        self._blocked = Blocked(state)
+        self._roomier: dict[str, None] = {}  # nodes that may have gained room, until it has all been offered
+        self._offers: Iterator[Offer] | None = None
+        self._next_offer: Offer | None = None
         self._drains_due = True
         self._sweep: deque[JobKey | None] = deque()
         self._next_sweep = now + settings.timings.collect
         for key, job in state.jobs.items():
-            self._wake(key, Rechecked(), idle=not job.open_evaluation)
-            if job.open_evaluation:
-                self._track(job.open_evaluation)
+            self._wake(key, Rechecked(), None if job.open_evaluation else _LAST)
+            self._track(key)
 
     def notice(self, decision: Decision) -> None:
         """Call this once the decision has been applied."""
         self._drains_due = True
-        if isinstance(decision.event, CollectionDue):
-            if len(decision.changes) == decision.event.slice:
-                self._sweep.append(decision.event.job)
-            return
-        if isinstance(decision.event, EvaluationDue):
-            if evaluation := self._state.jobs[decision.event.job].open_evaluation:
-                self._track(evaluation)
-            return
+        match decision.event:
+            case CollectionDue(job=job, slice=size):
+                if len(decision.changes) == size:
+                    self._sweep.append(job)
+                return
+            case EvaluationDue(job=job):
+                self._track(job)
+                return
         for change in decision.changes:
             match change:
                 case Alloc():
                     self._notice_alloc(change)
-                case Evaluation():
-                    self._track(change)
+                case Evaluation() | RemoveJob():
+                    self._track(change.job)
                 case Node():
-                    self._roomier[change.name] = None
+                    self._notice_room(change.name)
                 case RemoveAlloc():
-                    self._roomier[change.node] = None
+                    self._notice_room(change.node)
                 case Drain(evicting=True) | RemoveDrain():
                     for alloc in self._state.on_node(change.node):
                         self._wake(alloc.job, Migrating(change.node))
@@ -63,11 +69,9 @@ class Agenda:
     def next_event(self, now: float) -> Event | None:
         while self._alarms and self._alarms[0][0] <= now:
             self._wake(heappop(self._alarms)[1], Rechecked())
-        if not self._queue:  # so a job that freed room for its own update gets it first
-            self._wake_blocked()
-        if self._queue:
-            key = heappop(self._queue)[-1]
-            return EvaluationDue(key, self._triggers.pop(key), self._settings.slice)
+        if key := self._next_job():
+            _, trigger = self._woken.pop(key, (0, Rechecked()))
+            return EvaluationDue(key, trigger, self._settings.slice)
         return self.drain_event(now) or self._collection(now)
 
     def drain_event(self, now: float) -> DrainsDue | None:
@@ -76,51 +80,62 @@ class Agenda:
         return DrainsDue() if due and self._state.drains else None
 
     def next_time(self, now: float) -> float:
-        if self._queue or self._sweep or self._roomier or (self._drains_due and self._state.drains):
+        if self._woken or self._sweep or self._roomier or (self._drains_due and self._state.drains):
             return now
         return min([self._next_sweep, *(at for at, _ in self._alarms[:1]), *self._deadlines()])
 
-    def _deadlines(self) -> list[float]:
-        return [d.deadline for d in self._state.drains.values() if d.deadline is not None and not d.forced]
+    def _next_job(self) -> JobKey | None:
+        """Freed room goes to those who were waiting for it, unless a more urgent job has been woken."""
+        offer = self._peek_offer()
+        while self._queue and self._queue[0][-1] not in self._woken:
+            heappop(self._queue)
+        if offer and not (self._queue and self._queue[0][0] < offer.urgency):
+            self._next_offer = None
+            return offer.job
+        return heappop(self._queue)[-1] if self._queue else None
 
-    def _wake(self, key: JobKey, trigger: Reason, idle: bool = False) -> None:
-        if key not in self._triggers and (job := self._state.jobs.get(key)):
-            self._triggers[key] = trigger
-            heappush(self._queue, (0 if idle else -job.spec.priority, next(self._arrivals), key))
+    def _peek_offer(self) -> Offer | None:
+        if self._roomier and self._offers is None:
+            self._offers, self._next_offer = self._blocked.offers(list(self._roomier)), None
+            for key in self._blocked.updating_on(list(self._roomier)):
+                self._wake(key, Rechecked())
+        if self._offers is not None and self._next_offer is None:
+            self._next_offer = next(self._offers, None)
+            if self._next_offer is None:
+                self._roomier, self._offers = {}, None
+        return self._next_offer
+
+    def _wake(self, key: JobKey, trigger: Reason, urgency: int | None = None) -> None:
+        if (job := self._state.jobs.get(key)) is None:
+            return
+        urgency = -job.spec.priority if urgency is None else urgency
+        if key not in self._woken or urgency < self._woken[key][0]:
+            self._woken[key] = (urgency, trigger)
+            heappush(self._queue, (urgency, next(self._arrivals), key))
+
+    def _notice_room(self, node: str) -> None:
+        self._roomier[node], self._offers = None, None
 
     def _notice_alloc(self, alloc: Alloc) -> None:
         if alloc.exited_at is not None:
-            self._roomier[alloc.node] = None
-            self._wake(alloc.job, AllocEnded(alloc.name, alloc.status))
+            self._notice_room(alloc.node)
+            updating = isinstance(alloc.stopped_because, Updating)
+            self._wake(alloc.job, AllocEnded(alloc.name, alloc.status), _FIRST if updating else None)
         elif alloc.cut_off_at is not None:
             self._wake(alloc.job, NodeLost(alloc.node))
         elif (job := self._state.jobs.get(alloc.job)) and (job.open_evaluation or alloc.stopped_because):
             self._wake(alloc.job, Rechecked())
 
-    def _track(self, evaluation: Evaluation) -> None:
-        if evaluation.status == "blocked":
-            self._blocked[evaluation.job] = None
-        elif evaluation.status == "pending":
-            self._wake(evaluation.job, evaluation.trigger)
-        if evaluation.wake_at is not None and self._alarms[:1] != [(evaluation.wake_at, evaluation.job)]:
-            heappush(self._alarms, (evaluation.wake_at, evaluation.job))
+    def _track(self, key: JobKey) -> None:
+        evaluation = self._state.jobs[key].open_evaluation if key in self._state.jobs else None
+        self._blocked.track(key, evaluation)
+        if evaluation and evaluation.status == "pending":
+            self._wake(key, evaluation.trigger)
+        if evaluation and evaluation.wake_at is not None and self._alarms[:1] != [(evaluation.wake_at, key)]:
+            heappush(self._alarms, (evaluation.wake_at, key))
 
-    def _wake_blocked(self) -> None:
-        state, nodes, self._roomier = self._state, self._roomier, {}
-        if not self._blocked or not nodes:
-            return
-        usable = [name for name in nodes if name in state.nodes and not Kind.of(state.nodes[name]).bar]
-        rooms = {state.columns.free_on(name) for name in usable}
-        # An update may be waiting for room beside the job's own allocs, whose claims it can add.
-        residents = {alloc.job for name in usable for alloc in state.on_node(name)}
-        for key in list(self._blocked):
-            evaluation = state.jobs[key].open_evaluation if key in state.jobs else None
-            if evaluation is None or evaluation.status != "blocked":
-                del self._blocked[key]
-                continue
-            asks = [wait.ask for wait in evaluation.waits if isinstance(wait, NoRoom)]
-            if key in residents or any(ask.fits_in(room) for ask in asks for room in rooms):
-                self._wake(key, Rechecked())
+    def _deadlines(self) -> list[float]:
+        return [d.deadline for d in self._state.drains.values() if d.deadline is not None and not d.forced]
 
     def _collection(self, now: float) -> CollectionDue | None:
         keep = self._settings.timings

@@ -11,7 +11,7 @@ from roust_protocol import subjects
 from roust_protocol.bus import Bus, Envelope
 from roust_protocol.errors import Refused
 from roust_protocol.model.records import Failure
-from roust_protocol.model.validation import check_job
+from roust_protocol.model.validation import MAX_JOB_BYTES, check_job
 from roust_protocol.node_messages import FromNode, Heartbeat
 from roust_protocol.requests import Reply, Request, RunJob
 from roust_protocol.timings import Clock
@@ -24,6 +24,7 @@ log = structlog.get_logger()
 MAX_PER_NODE = 256
 MAX_PER_CLIENT = 10_000
 
+_MAX_JOB_REQUEST = MAX_JOB_BYTES + 100_000  # a rough bound, which spares a slow check
 _MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
 _decode_node_message = msgspec.msgpack.Decoder(FromNode).decode
 _decode_request = msgspec.msgpack.Decoder(Request).decode
@@ -94,5 +95,8 @@ def _checked_request(data: bytes) -> Request:
     except _MALFORMED as error:
         raise Refused(f"the request is malformed: {str(error)[:200]}") from None
     if isinstance(request.body, RunJob):
-        check_job(request.body.job)  # one past the limits must not reach the log, not even as a refusal
+        # A job past the limits must not reach the log, not even as a refusal.
+        if len(data) > _MAX_JOB_REQUEST:
+            raise Refused(f"the job is {len(data):,} bytes; the limit is {MAX_JOB_BYTES:,}")
+        check_job(request.body.job)
     return request

@@ -23,7 +23,7 @@ class Liveness:
     def hear(self, node: str, at: float) -> None:
         self._heard[node] = at
 
-    def note_applied(self, node: Node, applied: int, now: float) -> NodeLagged | None:
+    def note_applied(self, node: Node, applied: int, now: float) -> NodeLagged | NodeFellSilent | None:
         """A busy node is always a little behind; one that lags makes no progress at all."""
         if applied == self._state.desired_versions[node.name]:
             self._stuck.pop(node.name, None)
@@ -33,6 +33,9 @@ class Liveness:
             self._stuck[node.name] = (applied, now)
         elif node.status == "ready" and now - since >= self._timings.node_silence:
             return NodeLagged(node.name, True)
+        elif now - since >= self._timings.node_restart:
+            del self._stuck[node.name]
+            return NodeFellSilent(node.name, now, deaf=True)
         return None
 
     def fallen_silent(self, now: float) -> list[NodeFellSilent]:

@@ -42,16 +42,16 @@ class NodeDesk:
         self._resyncs: dict[str, None] = {}
         self._heartbeats: dict[str, float] = {}
         self._revisions: dict[str, dict[str, int]] = {}
-        self._strangers: dict[str, None] = {}
-        self._rejections: dict[str, Rejected] = {}
+        self._strangers: dict[str, str] = {}  # their ids, by name
+        self._rejected: dict[str, str] = {}
         self._specs: dict[_SpecKey, Job] = {}
 
     def hear(self, name: str, message: FromNode, at: float) -> None:
         node = self._state.nodes.get(name)
         node_id = message.fingerprint.id if isinstance(message, Hello) else message.node_id
-        if name_is_taken(node, node_id):
-            cause = f'another node is using the name "{name}"; stop that one, or give this one its own name'
-            self._rejections[name] = Rejected(node_id, cause)
+        is_foreign = isinstance(message, Hello) and message.cluster not in ("", self._state.cluster.id)
+        if is_foreign or name_is_taken(node, node_id):
+            self._rejected[name] = node_id
             return
         if isinstance(message, Hello):
             if self._submit(NodeGreeted(name, message.fingerprint, message.reports, message.live)):
@@ -62,7 +62,7 @@ class NodeDesk:
             or node.status == "down"
             or (node.status == "restarting" and isinstance(message, Heartbeat))
         ):
-            self._strangers[name] = None
+            self._strangers[name] = node_id
             return
         elif isinstance(message, Heartbeat):
             self._take_heartbeat(node, message, at)
@@ -85,20 +85,22 @@ class NodeDesk:
                 yield Outgoing(subjects.to_node(name), self._order(name, stamp))
                 self._sent_versions[name] = versions[name]
         for name in self._heartbeats | self._revisions:
-            ack = Ack(stamp, versions.get(name), self._heartbeats.get(name), self._revisions.get(name, {}))
-            yield Outgoing(subjects.to_node(name), ack)
-        for name in self._strangers:
+            if node := state.nodes.get(name):
+                heartbeat, revisions = self._heartbeats.get(name), self._revisions.get(name, {})
+                ack = Ack(stamp, node.fingerprint.id, versions[name], heartbeat, revisions)
+                yield Outgoing(subjects.to_node(name), ack)
+        for name, node_id in self._strangers.items():
             if name not in self._resyncs:
-                yield Outgoing(subjects.to_node(name), Ack(stamp, None))
-        for name, rejection in self._rejections.items():
-            yield Outgoing(subjects.to_node(name), rejection)
+                yield Outgoing(subjects.to_node(name), Ack(stamp, node_id, None))
+        for name, node_id in self._rejected.items():
+            yield Outgoing(subjects.to_node(name), Rejected(stamp, node_id))
         self._changed, self._resyncs, self._heartbeats, self._revisions = {}, {}, {}, {}
-        self._strangers, self._rejections, self._specs = {}, {}, {}
+        self._strangers, self._rejected, self._specs = {}, {}, {}
 
     def _take_heartbeat(self, node: Node, beat: Heartbeat, at: float) -> None:
         self._heartbeats[node.name] = beat.sent_at
-        if lagged := self._liveness.note_applied(node, beat.applied, at):
-            self._submit(lagged)
+        if verdict := self._liveness.note_applied(node, beat.applied, at):
+            self._submit(verdict)
         if node.leftovers and not beat.stopping and beat.applied == self._state.desired_versions[node.name]:
             self._submit(NodeCleared(node.name))
 
@@ -121,7 +123,8 @@ class NodeDesk:
             if (key := (alloc.job, alloc.version, alloc.group)) not in groups:
                 groups[key] = WantedGroup(self._spec(key), alloc.version, [])
             groups[key].allocs.append(Wanted(alloc.id, alloc.index, _was_migrated(alloc), alloc.actions))
-        return Order(stamp, base, state.desired_versions[name], tuple(groups.values()), tuple(stop))
+        node_id, version = state.nodes[name].fingerprint.id, state.desired_versions[name]
+        return Order(stamp, node_id, base, version, tuple(groups.values()), tuple(stop))
 
     def _spec(self, key: _SpecKey) -> Job:
         if key not in self._specs:

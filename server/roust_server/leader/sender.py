@@ -1,6 +1,7 @@
 """Putting a round's messages on the bus. Long listings are encoded aside, so that nobody waits for them."""
 
 import asyncio
+import contextlib
 from collections.abc import Iterable
 
 from msgspec import Raw
@@ -12,19 +13,21 @@ from roust_server.leader.client_desk import Answer
 from roust_server.leader.outgoing import Outgoing
 
 _ROWS_AT_A_TIME = 1000
+_MAX_LISTINGS = 64
 
 
 class Sender:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
-        self._listings: asyncio.Queue[tuple[str, int, list[object]]] = asyncio.Queue()
+        self._listings: asyncio.Queue[tuple[str, int, list[object]]] = asyncio.Queue(_MAX_LISTINGS)
 
     async def send(self, messages: Iterable[Outgoing]) -> None:
         for subject, message, reply in messages:
             if not isinstance(message, Answer):
                 await self._bus.publish(subject, encode(message), reply)
             elif isinstance(message.value, list) and len(message.value) > _ROWS_AT_A_TIME:
-                self._listings.put_nowait((subject, message.index, message.value))
+                with contextlib.suppress(asyncio.QueueFull):  # the client asks again
+                    self._listings.put_nowait((subject, message.index, message.value))
             else:
                 await self._answer(subject, message)
 

@@ -25,7 +25,7 @@ class DrainLock:
 
     def want(self, holders: dict[str, dict[str, int]]) -> None:
         """Call this only with what the log has acknowledged."""
-        self._wanted = {pool: {} for pool in self._wanted} | holders
+        self._wanted = holders
         if self._wanted != self._written:
             self._changed.set()
 

@@ -37,8 +37,13 @@ def self_stopped_at(plan: Plan, alloc: Alloc) -> float:
         return 0.0
     # An earlier leader's clock is not ours, so the count starts again at a takeover.
     since = max(alloc.cut_off_at, plan.state.cluster.led_since)
-    longest_stop = max(task.kill_timeout for task in group.tasks)
-    return since + group.disconnect.stop_on_client_after + longest_stop + SELF_STOP_MARGIN
+    # The node may have missed an update in place, and be going by an earlier version.
+    groups = (version.spec.group(group.name) or group for version in plan.job.versions.values())
+    return since + max(map(_self_stop_time, groups)) + SELF_STOP_MARGIN
+
+
+def _self_stop_time(group: Group) -> float:
+    return group.disconnect.stop_on_client_after + max(task.kill_timeout for task in group.tasks)
 
 
 def reunite(plan: Plan, group: Group, allocs: GroupState) -> None:
@@ -49,17 +54,20 @@ def reunite(plan: Plan, group: Group, allocs: GroupState) -> None:
     for index, originals in chains.items():
         if index not in allocs.filled:
             dismiss(plan, originals, allocs.retired[index].stopped_because or JobStopped())
-        elif returned := [alloc for alloc in originals if alloc.cut_off_at is None]:
-            kept = newest = allocs.filled[index]
-            for original in reversed(returned):
-                if _prefers_original(plan, group, original, kept):
-                    kept = original
-            for loser in returned if kept is newest else (*originals, newest):
-                if loser is not kept:
-                    plan.record_stop(
-                        replace(loser, next=loser.next or kept.id), NodeReturned(returned[0].node, kept.id)
-                    )
-            plan.put(replace(kept, next=""))
+        elif any(original.cut_off_at is None for original in originals):
+            _keep_one(plan, group, originals, allocs.filled[index])
+
+
+def _keep_one(plan: Plan, group: Group, originals: list[Alloc], newest: Alloc) -> None:
+    returned, kept = [alloc for alloc in originals if alloc.cut_off_at is None], newest
+    for original in reversed(returned):
+        if _prefers_original(plan, group, original, kept):
+            kept = original
+    # If the newest wins, originals that are still cut off keep their chance.
+    losers = returned if kept is newest else [alloc for alloc in (*originals, newest) if alloc is not kept]
+    for loser in losers:
+        plan.record_stop(replace(loser, next=loser.next or kept.id), NodeReturned(returned[0].node, kept.id))
+    plan.put(replace(kept, next=""))
 
 
 def _oldest_first(allocs: Iterable[Alloc]) -> list[Alloc]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Migrating, Reason, Requested, Updating
-from roust_server.scheduler.feasibility import mismatch
+from roust_server.scheduler.feasibility import Needs
 from roust_server.scheduler.gate import Disruption
 from roust_server.scheduler.plan import Plan
 from roust_server.state.columns import Kind
@@ -62,4 +62,4 @@ def _is_misplaced(plan: Plan, group: Group, alloc: Alloc) -> bool:
     old, new = plan.job.versions[alloc.version].spec, plan.spec
     if (old.datacenters, old.node_pool) == (new.datacenters, new.node_pool):
         return False
-    return bool(mismatch(Kind.of(plan.state.nodes[alloc.node]), new, group))
+    return bool(Needs.of(new, group).mismatch(Kind.of(plan.state.nodes[alloc.node])))

@@ -30,8 +30,7 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
         originals = (alloc for _, alloc in sorted(allocs.originals.items()))
         cause = JobStopped() if job.head.stopped else GroupRemoved(plan.version)
         dismiss(plan, chain(originals, in_order(allocs.filled)), cause)
-    for group in wanted.values():
-        reconcile(plan, group)
+    reconcile(plan, wanted.values())
 
     stopping = Counter({name: allocs.stopping for name, allocs in job.groups.items() if allocs.stopping})
     stopping.update(a.group for a in plan.allocs.values() if _is_newly_stopping(state, a))

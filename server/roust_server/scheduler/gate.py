@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -51,27 +50,44 @@ class Gate:
         plan = self._plan
         # An alloc that must go need not first prove its health. That excuses its like, but no healthy one.
         self._excused = sum(len(d.allocs) for d in wanted if d.standing is Standing.UNPROVEN)
-        # What goes regardless is counted first. Of the rest, allocs not yet proven healthy cost least.
-        for disruption in sorted(wanted, key=lambda d: (self._pace(d) is not None, -d.standing)):
+        for disruption in sorted(wanted, key=self._turn):
             self._admit(disruption)
         for pace, count in self._held.items():
             plan.wait(Paced(plan.key(self._group), count, pace.block, pace.limit, self._unavailable))
         if self._homeless:
-            plan.wait(plan.room.explain(self._group, self._homeless))
+            plan.wait(plan.room.explain(self._group, self._homeless, for_update=True))
+
+    def _turn(self, disruption: Disruption) -> tuple[bool, bool]:
+        """What goes regardless is counted first. Of the rest, allocs not yet proven healthy cost least."""
+        return self._pace(disruption) is not None, disruption.standing is Standing.AVAILABLE
 
     def _admit(self, disruption: Disruption) -> None:
-        pace, cause, standing = self._pace(disruption), disruption.cause, disruption.standing
+        pace, standing = self._pace(disruption), disruption.standing
         for position, alloc in enumerate(in_order(disruption.allocs)):
-            if pace and self._unavailable - self._excused * (standing is Standing.UNPROVEN) >= pace.limit:
+            if pace and not self._can_spare(standing, pace):
                 self._held[pace] += len(disruption.allocs) - position
                 return
-            if not self._plan.sliced([alloc]):
+            if not self._plan.has_space():
                 return
-            if isinstance(cause, Updating) and alloc.serving and not self._successors.reserve(alloc):
+            if not self._has_room_for_successor(alloc, disruption.cause):
                 self._homeless += 1
-            elif not self._carry_out(alloc, cause).serving:
-                self._unavailable += standing is Standing.AVAILABLE
-                self._excused -= standing is Standing.UNPROVEN
+            elif not self._carry_out(alloc, disruption.cause).serving:
+                self._spend(standing)
+
+    def _can_spare(self, standing: Standing, pace: Pace) -> bool:
+        excused = self._excused if standing is Standing.UNPROVEN else 0
+        return self._unavailable - excused < pace.limit
+
+    def _spend(self, standing: Standing) -> None:
+        if standing is Standing.AVAILABLE:
+            self._unavailable += 1
+        elif standing is Standing.UNPROVEN:
+            self._excused -= 1
+
+    def _has_room_for_successor(self, alloc: Alloc, cause: Reason) -> bool:
+        """An update stops no working alloc that it has no room to replace."""
+        at_stake = isinstance(cause, Updating) and alloc.serving
+        return not at_stake or self._plan.unpromised_room.reserve(self._group, alloc)
 
     def _pace(self, disruption: Disruption) -> Pace | None:
         job, group = self._plan.spec, self._group
@@ -93,24 +109,3 @@ class Gate:
         last = alloc.actions[-1].serial if alloc.actions else alloc.progress.obeyed
         numbered = (replace(action, serial=last + n) for n, action in enumerate(alloc.asked, 1))
         return plan.put(replace(alloc, asked=(), actions=(*alloc.actions, *numbered)))
-
-    @cached_property
-    def _successors(self) -> "_Successors":
-        return _Successors(self._plan, self._group)
-
-
-class _Successors:
-    """An update never stops a working alloc that it would have no room to replace."""
-
-    def __init__(self, plan: Plan, group: Group) -> None:
-        self._room, self._group = plan.room, group
-        self._spaces = plan.room.spaces(group)
-        for alloc in plan.job.group(group.name).allocs(Standing.LEAVING):
-            if isinstance(alloc.stopped_because, Updating):
-                self.reserve(alloc)
-
-    def reserve(self, alloc: Alloc) -> bool:
-        if self._room.swap(self._group, alloc.node, alloc.claim):
-            return True
-        self._spaces -= 1
-        return self._spaces >= 0

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roust_protocol.model.job import Amounts, Group, GroupKey, Job
+from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import NoRoom, Shortage
-from roust_server.scheduler.feasibility import objection_to
+from roust_server.scheduler.feasibility import Needs
 from roust_server.state.columns import NodeColumns
 
 RESOURCES: tuple[Literal["cpu", "memory", "disk"], ...] = ("cpu", "memory", "disk")
@@ -27,6 +28,7 @@ class Room:
         self._capacity = np.array(columns.capacity)
         self._free = self._capacity - np.array(columns.claimed)
         self._suitable_for: dict[str, NDArray[np.bool_]] = {}  # the group in hand
+        self._out_of_room: set[str] = set()
 
     def place(
         self, group: Group, occupied: Mapping[str, int], avoid: Sequence[str]
@@ -73,19 +75,21 @@ class Room:
         each = (self._free // _column(group.ask)).min(axis=0)
         return int(each.sum(where=self._suitable(group) & (each > 0)))
 
-    def swap(self, group: Group, node: str, released: Amounts) -> bool:
-        """Set room aside on the node for an alloc of the group, if it fits once another has left."""
-        row, growth = self._columns.rows[node], group.ask - released
-        fits = bool(self._suitable(group)[row]) and growth.fits_in(Amounts(*self._free[:, row].tolist()))
-        if fits and not growth.fits_in(Amounts()):
+    def reserve(self, group: Group, leaving: Alloc) -> bool:
+        """Set room aside for the successor of an alloc: where that one is, if it fits there, or elsewhere."""
+        row, growth = self._columns.rows[leaving.node], group.ask - leaving.claim
+        if self._suitable(group)[row] and growth.fits_in(Amounts(*self._free[:, row].tolist())):
             self._free[:, row : row + 1] -= _column(growth).clip(0)
-        return fits
+            return True
+        if group.name not in self._out_of_room and not self.place(group, {}, [""]):
+            self._out_of_room.add(group.name)
+        return group.name not in self._out_of_room
 
-    def explain(self, group: Group, missing: int) -> NoRoom:
+    def explain(self, group: Group, missing: int, for_update: bool = False) -> NoRoom:
         ruled_out: Counter[str] = Counter()
         sizes = np.bincount(self._kind, minlength=len(self._columns.kinds))
         for kind, number in self._columns.kinds.items():
-            if sizes[number] and (objection := objection_to(kind, self._job, group)):
+            if sizes[number] and (objection := Needs.of(self._job, group).objection_to(kind)):
                 ruled_out[objection] += int(sizes[number])
         shortages = []
         for resource, free in zip(RESOURCES, self._free[:, self._suitable(group)], strict=True):
@@ -94,12 +98,18 @@ class Room:
                 shortages.append(Shortage(resource, len(short), wanted, max(0, int(short.max()))))
         key = GroupKey(self._job.key, group.name)
         return NoRoom(
-            key, missing, group.ask, len(self._kind), dict(sorted(ruled_out.items())), (*shortages,)
+            key,
+            missing,
+            group.ask,
+            len(self._kind),
+            dict(sorted(ruled_out.items())),
+            tuple(shortages),
+            for_update,
         )
 
     def _suitable(self, group: Group) -> NDArray[np.bool_]:
         if group.name not in self._suitable_for:
-            kinds = [not objection_to(kind, self._job, group) for kind in self._columns.kinds]
+            kinds = [not Needs.of(self._job, group).objection_to(kind) for kind in self._columns.kinds]
             self._suitable_for = {group.name: np.array(kinds, dtype=bool).take(self._kind)}
         return self._suitable_for[group.name]
 

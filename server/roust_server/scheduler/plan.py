@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from roust_protocol.model.compare import changes_forcing_replacement
 from roust_protocol.model.job import Group, GroupKey
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import Reason, Wait
+from roust_protocol.reasons import Reason, Updating, Wait
 from roust_server.events import Moment
 from roust_server.scheduler.placement import Room
+from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
 
@@ -45,6 +46,15 @@ class Plan:
         return Room(self.state.columns, self.spec)
 
     @cached_property
+    def unpromised_room(self) -> Room:
+        """The room, less what allocs that are leaving for an update will need."""
+        for group in self.spec.groups:
+            for alloc in self.job.group(group.name).allocs(Standing.LEAVING):
+                if isinstance(alloc.stopped_because, Updating):
+                    self.room.reserve(group, alloc)
+        return self.room
+
+    @cached_property
     def on_draining_nodes(self) -> dict[str, list[Alloc]]:
         """The job's allocs that a drain is waiting to see stopped, by group."""
         found: dict[str, list[Alloc]] = {}
@@ -64,6 +74,10 @@ class Plan:
         if len(taken) > allowed:
             self.is_full = self.has_more = True
         return taken[:allowed]
+
+    def has_space(self) -> bool:
+        """For one more change in this slice."""
+        return bool(self.sliced([None]))
 
     def put(self, alloc: Alloc) -> Alloc:
         self.allocs[alloc.id] = alloc

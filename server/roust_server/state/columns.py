@@ -7,6 +7,8 @@ from typing import NamedTuple
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc, Node
 
+_SPARE_KINDS = 16
+
 
 class Kind(NamedTuple):
     """Nodes of one kind are alike in all but room, so a job is checked against each kind once."""
@@ -52,6 +54,12 @@ class NodeColumns:
         self.kind[row] = self.kinds.setdefault(Kind.of(node), len(self.kinds))
         for column, amount in zip(self.capacity, (capacity.cpu, capacity.memory, capacity.disk), strict=True):
             column[row] = amount
+        if len(self.kinds) > 2 * len(self.names) + _SPARE_KINDS:
+            self._forget_unused_kinds()
+
+    def _forget_unused_kinds(self) -> None:
+        by_number, self.kinds = list(self.kinds), {}
+        self.kind = array("q", (self.kinds.setdefault(by_number[old], len(self.kinds)) for old in self.kind))
 
     def remove(self, name: str) -> None:
         row = self.rows.pop(name)

@@ -8,6 +8,7 @@ from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, JobH
 from roust_server.state.changes import (
     Change,
     Put,
+    Remove,
     RemoveAlloc,
     RemoveDrain,
     RemoveEvaluation,
@@ -18,6 +19,8 @@ from roust_server.state.changes import (
 )
 from roust_server.state.columns import NodeColumns
 from roust_server.state.job_state import JobState
+
+_NotAnAlloc = Cluster | Node | JobVersion | JobHead | Evaluation | Drain | Receipt | Remove
 
 
 class State:
@@ -79,10 +82,8 @@ class State:
                 reassigned.append(change)
         return reassigned
 
-    def _apply(self, change: Change) -> None:
+    def _apply(self, change: _NotAnAlloc) -> None:
         match change:
-            case Alloc():
-                self._put_alloc(change)
             case Evaluation():
                 self.evaluations[change.id] = change
                 self.jobs[change.job].put_evaluation(change)
