@@ -42,9 +42,13 @@ class SpecError(Refused):
         self.problems = tuple(problems)
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A cure for a misspelt word, or nothing if no known word is close."""
+def closest(word: str, known: Iterable[str]) -> list[str]:
+    """The known word that a misspelt one was meant to be, if any is close."""
     from difflib import get_close_matches
 
-    matches = get_close_matches(word[:128], known, n=1)
-    return f'did you mean "{matches[0]}"?' if matches else ""
+    return get_close_matches(word[:128], known, n=1)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A cure for a misspelt word, or nothing."""
+    return "".join(f'did you mean "{meant}"?' for meant in closest(word, known))

@@ -437,3 +437,9 @@ def test_real_nomad_jobs_are_refused_only_for_using_what_is_not_supported():
             others = {problem.cause for problem in error.problems if "not supported" not in problem.cause}
             # Nomad too refuses the first, and makes up for the second with the proxy of a service mesh.
             assert others <= {"task has no driver", "there is no task to run"}, path
+
+
+def test_a_misspelt_required_field_is_one_problem_and_not_two():
+    with pytest.raises(SpecError) as refusal:
+        read_job(source().replace("command", "comand"), filename="job.hcl")
+    assert [problem.cure for problem in refusal.value.problems] == ['did you mean "command"?']

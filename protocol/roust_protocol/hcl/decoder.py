@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from msgspec import NODEFAULT, structs
 
 from roust_protocol.durations import parse_duration
-from roust_protocol.errors import Problem, SpecError
+from roust_protocol.errors import Problem, SpecError, closest
 from roust_protocol.hcl.evaluator import Outcome, unwrap
 from roust_protocol.hcl.names import check_labels, plain_attributes, unknown_name
 from roust_protocol.hcl.source import Place, blaming
@@ -84,6 +84,8 @@ class JobDecoder:
         for name, attribute in body.attributes.items():
             if not (declared := fields.get(name)):
                 self._problems.append(unknown_name(name, body.type, fields, attribute.place))
+                # The field that was meant is not missing as well.
+                self._failed |= {(*path, fields[meant].name) for meant in closest(name, fields)}
             elif _block_kind(declared) or declared.type == _CONFIG:
                 cure = f'write {name} {{ ... }}, with no "="'
                 self._fail((*path, declared.name), attribute.place.problem(f'"{name}" is a block', cure))
