@@ -14,6 +14,7 @@ from roust import Group, Job, Migrate, Reschedule, Resources, Restart, Task, Upd
 from roust_protocol.connection import Connection
 from roust_protocol.timings import Timings
 from roust_server.log.jetstream import JetStreamStore
+from roust_server.log.store import Unavailable
 
 # However busy the machine is, no node is taken for dead.
 PATIENT = Timings(heartbeat=0.25, node_silence=90, idle_append=0.25, stall=0.75, ping=0.1, leader_silence=2)
@@ -45,6 +46,16 @@ async def until(condition, seconds=60):
             return value
         assert asyncio.get_running_loop().time() < deadline, f"never true: {inspect.getsource(condition)}"
         await asyncio.sleep(0.02)
+
+
+async def answer_to(call):
+    """A bus of several servers drops some requests while it elects and finds its routes."""
+
+    async def answered():
+        with contextlib.suppress(Unavailable):
+            return [await call()]
+
+    return (await until(answered, 90))[0]
 
 
 def alive(pid):

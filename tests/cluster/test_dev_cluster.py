@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from roust import Refused, RoustError
-from tests.cluster.harness import WATCHFUL, alive, until
+from tests.cluster.harness import WATCHFUL, alive, frozen, until
 
 
 async def statuses(cluster, job):
@@ -33,6 +33,17 @@ async def test_a_process_that_cannot_start_is_reported_with_its_last_words(creat
 
     with pytest.raises(RoustError, match=r"agent\.db: file is not a database"):
         await cluster.dev.up()
+
+
+async def test_a_new_bus_that_leaves_a_server_out_is_founded_again(create_cluster):
+    cluster = create_cluster(nodes=0, servers=3)
+    left_out = cluster.bus("server-3").start()
+
+    with frozen(left_out):
+        await cluster.dev.up()
+
+    assert left_out.poll() is not None
+    assert [len(member.pids) for member in await cluster.dev.status()] == [2, 2, 2]
 
 
 async def test_simulated_nodes_report_their_allocs_as_running_and_as_stopped(start_cluster):

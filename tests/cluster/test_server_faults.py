@@ -1,7 +1,6 @@
 """Leaders and buses die or freeze. Nothing acknowledged is lost, and no task or node pays for it."""
 
 import asyncio
-import contextlib
 import os
 import signal
 from itertools import count
@@ -11,22 +10,21 @@ import pytest
 
 from roust_server.log.jetstream import SNAPSHOTS
 from roust_server.log.lock import LockValue
-from roust_server.log.store import Trimmed, Unavailable
-from tests.cluster.harness import SLOW_TO_EXIT, WATCHFUL, alive, frozen, until
+from roust_server.log.store import Trimmed
+from tests.cluster.harness import SLOW_TO_EXIT, WATCHFUL, alive, answer_to, frozen, until
 
 
 async def lock_in_epoch(store, epoch):
     async def written():
-        with contextlib.suppress(Unavailable):
-            lock = msgspec.json.decode((await store.read_lock("default"))[0], type=LockValue)
-            return lock.epoch >= epoch and lock
+        value, _ = await answer_to(lambda: store.read_lock("default"))
+        return value and (lock := msgspec.json.decode(value, type=LockValue)).epoch >= epoch and lock
 
     return await until(written)
 
 
 async def is_trimmed(store):
     try:
-        await store.read(after=0, limit=1)
+        await answer_to(lambda: store.read(after=0, limit=1))
     except Trimmed:
         return True
     return False
@@ -130,7 +128,8 @@ async def test_a_frozen_leader_that_thaws_is_deposed_and_writes_nothing(start_cl
     await until(lambda: f"event=deposed epoch={old.epoch}" in cluster.scheduler(old.leader).log.read_text())
 
     await cluster.finish("afterwards")
-    frames = await (await cluster.store()).read(after=0, limit=10_000)
+    store = await cluster.store()
+    frames = await answer_to(lambda: store.read(after=0, limit=10_000))
     epochs = [msgspec.msgpack.decode(frame)["epoch"] for frame in frames]
     assert epochs == sorted(epochs)
     assert epochs[-1] > old.epoch

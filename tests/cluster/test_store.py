@@ -1,16 +1,16 @@
 """What the servers assume of their store, held against a real JetStream."""
 
 import asyncio
-import contextlib
 import os
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from roust_server.log import jetstream
 from roust_server.log.jetstream import SNAPSHOTS, JetStreamStore
 from roust_server.log.store import Conflict, Trimmed, Unavailable
-from tests.cluster.harness import frozen, until
+from tests.cluster.harness import answer_to, frozen
 
 OBJECTS = f"OBJ_{SNAPSHOTS}"
 
@@ -174,28 +174,31 @@ async def test_the_lock_changes_only_at_its_latest_revision(store):
 @pytest.mark.parametrize("servers", [1, 3])
 async def test_of_racing_writers_exactly_one_wins(create_cluster, servers):
     cluster = create_cluster(0, servers)
-    for number in range(1, servers + 1):
-        cluster.bus(f"server-{number}").start()
+    if servers == 1:
+        cluster.bus().start()
+    await cluster.dev.found_bus()
     connections = [await cluster.storage() for _ in range(3)]
     stores = [JetStreamStore(connection, timeout=10) for connection in connections]
 
-    async def created():
-        with contextlib.suppress(Unavailable):
-            await JetStreamStore(connections[0], timeout=1).create(servers)
-            return True
+    async def reach_the_store_from_everywhere():
+        for hasty in (JetStreamStore(connection, timeout=1) for connection in connections):
+            await hasty.create(servers)
+            await hasty.read(after=0, limit=1)
+            await hasty.read_lock("default")
 
     async def winner(writes):
         results = await asyncio.gather(*writes, return_exceptions=True)
-        assert sorted(type(result).__name__ for result in results) == ["Conflict", "Conflict", "NoneType"]
+        assert results.count(None) == 1
+        assert all(isinstance(result, Conflict | Unavailable | None) for result in results)
         return b"%d" % results.index(None)
 
-    await until(created, 90)
+    await answer_to(reach_the_store_from_everywhere)
     revision = 0
     for after in range(30):
         frame = await winner(store.append(b"%d" % n, after) for n, store in enumerate(stores))
-        assert await stores[0].read(after, limit=2) == [frame]
+        assert await answer_to(partial(stores[0].read, after, limit=2)) == [frame]
         value = await winner(
             store.write_lock("default", b"%d" % n, revision) for n, store in enumerate(stores)
         )
-        found, revision = await stores[0].read_lock("default")
+        found, revision = await answer_to(partial(stores[0].read_lock, "default"))
         assert found == value

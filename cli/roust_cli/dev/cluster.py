@@ -3,19 +3,25 @@
 import asyncio
 import contextlib
 import shutil
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from roust import Client
 from roust_cli.dev.layout import Layout, Shape, lay_out, simulator
-from roust_cli.dev.members import Member
+from roust_cli.dev.members import Member, Process
+from roust_protocol.connection import Connection
 from roust_protocol.errors import NotFound, RoustError, Unreachable, did_you_mean
 from roust_protocol.files import context_path, read_json, write_json
+from roust_server.log.jetstream import JetStreamStore
+from roust_server.log.store import Unavailable
 from roust_server.settings import Settings
 
-_READY_PATIENCE = 90.0  # a new bus cluster can take half a minute to accept streams
+_READY_PATIENCE = 90.0  # outlasts several elections of the bus
+_FOUNDING_PATIENCE = 8.0
+_FOUNDING_TRIES = 8
+_FOUNDING_TIMEOUT = 1.0  # until there is a leader, requests go unanswered
 _POLL = 0.02
 
 
@@ -62,15 +68,35 @@ class DevCluster:
     async def up(self) -> None:
         """Start whatever is not running, and return once there is a leader and every node is ready."""
         members = self.layout.members
-        await self._launch(members, self._ready(members))
+        await self.found_bus()
+        await self._launch(
+            [process for member in members for process in member.processes], self._ready(members)
+        )
+
+    async def found_bus(self) -> None:
+        """Start a new bus of several servers, from nothing again for as long as it accepts no streams.
+
+        In about one first election in twenty, nats-server 2.10.27 leaves a server out of the cluster.
+        """
+        buses = [member.processes[0] for member in self.layout.members if member.role == "server"]
+        if len(buses) == 1 or buses[0].log.exists():
+            return
+        for _ in range(_FOUNDING_TRIES):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._launch(buses, self._create_store()), _FOUNDING_PATIENCE)
+                return
+            for bus in buses:
+                bus.kill()
+                shutil.rmtree(bus.log.with_name("jetstream"), ignore_errors=True)
+        raise RoustError(f"the dev cluster's servers did not form a cluster; their logs are in {self.folder}")
 
     async def start(self, name: str) -> bool:
         """Returns whether the cluster answers: it may lack other servers."""
-        members = [self.member(name)]
+        starting = self.member(name)
         servers = [member for member in self.layout.members if member.role == "server"]
         running = sum(member.name == name or bool(member.pids) for member in servers)
         has_quorum = running > len(servers) / 2
-        await self._launch(members, self._ready(members) if has_quorum else asyncio.sleep(0))
+        await self._launch(starting.processes, self._ready([starting]) if has_quorum else asyncio.sleep(0))
         return has_quorum
 
     async def simulate(self, count: int, silent: bool) -> Member:
@@ -79,7 +105,7 @@ class DevCluster:
         layout = self.layout
         layout.members.append(member := simulator(layout, self.folder, count, silent))
         write_json(self._layout_file, layout)
-        await self._launch([member], self._ready([member]))
+        await self._launch(member.processes, self._ready([member]))
         return member
 
     def down(self, keep_data: bool = False) -> None:
@@ -100,28 +126,38 @@ class DevCluster:
             for member, pids in members
         ]
 
-    async def _launch(self, members: Sequence[Member], ready: Awaitable[None]) -> None:
-        children = [child for member in members for child in member.start()]
+    async def _launch(self, processes: Iterable[Process], ready: Awaitable[None]) -> None:
+        children = [(process, process.start()) for process in processes if process.pid is None]
         waiting = asyncio.ensure_future(ready)
-        while not (await asyncio.wait([waiting], timeout=_POLL))[0]:
-            for process, child in children:
-                if child.poll() is not None:
-                    waiting.cancel()
-                    raise process.failure()
-        await waiting
-
-    async def _ready(self, members: Sequence[Member]) -> None:
-        missing = {node for member in members for node in member.nodes}
         try:
             async with asyncio.timeout(_READY_PATIENCE):
-                while True:
-                    with contextlib.suppress(Unreachable):
-                        async with Client.connect(self.context) as client:
-                            async for nodes in client.watch_nodes():
-                                missing -= {view.node.name for view in nodes if view.node.status == "ready"}
-                                if not missing:
-                                    return
+                while not (await asyncio.wait([waiting], timeout=_POLL))[0]:
+                    for process, child in children:
+                        if child.poll() is not None:
+                            raise process.failure()
+            await waiting
         except TimeoutError:
             raise RoustError(
                 f"the dev cluster was not ready in {_READY_PATIENCE:g}s; its logs are in {self.folder}"
             ) from None
+        finally:
+            waiting.cancel()
+
+    async def _create_store(self) -> None:
+        layout = self.layout
+        credential = layout.authority.for_storage("founder", layout.servers)
+        async with contextlib.aclosing(await Connection.open(credential)) as connection:
+            while True:
+                with contextlib.suppress(Unavailable):
+                    return await JetStreamStore(connection, _FOUNDING_TIMEOUT).create(layout.shape.servers)
+                await asyncio.sleep(_POLL)
+
+    async def _ready(self, members: Sequence[Member]) -> None:
+        missing = {node for member in members for node in member.nodes}
+        while True:
+            with contextlib.suppress(Unreachable):
+                async with Client.connect(self.context) as client:
+                    async for nodes in client.watch_nodes():
+                        missing -= {view.node.name for view in nodes if view.node.status == "ready"}
+                        if not missing:
+                            return

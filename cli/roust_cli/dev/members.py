@@ -75,10 +75,6 @@ class Member(Struct, frozen=True):
         keeper = keeper_pid(keeper_folder(Path(self.data_folder))) if self.data_folder else None
         return [pid for pid in (*(process.pid for process in self.processes), keeper) if pid]
 
-    def start(self) -> list[tuple[Process, subprocess.Popen[bytes]]]:
-        """Only what is not running."""
-        return [(process, process.start()) for process in self.processes if process.pid is None]
-
     def kill(self) -> None:
         """A power cut."""
         for process in reversed(self.processes):
