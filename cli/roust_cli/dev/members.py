@@ -51,7 +51,7 @@ class Process(Struct, frozen=True):
         if (pid := self.pid) is None:
             return
         with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as handle:
-            signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+            os.killpg(pid, signal.SIGKILL)  # the group holds a keeper that is still being launched
             select.select([handle], [], [])
 
     def failure(self) -> RoustError:
