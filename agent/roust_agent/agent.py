@@ -6,7 +6,7 @@ import msgspec
 import structlog
 
 from roust_agent.core.node import NodeMachine, Step, Unwelcome
-from roust_agent.keeper.messages import News
+from roust_agent.keeper.messages import Exited, News
 from roust_agent.tailing import answer_tail
 from roust_agent.world import World
 from roust_protocol import subjects
@@ -79,6 +79,9 @@ class Agent:
             )
 
     def _on_news(self, news: News) -> None:
+        if isinstance(news, Exited):
+            run = news.run
+            log.info(f"task {news.how}", alloc=run.alloc, task=run.task, code=news.code, error=news.error)
         self._machine.workload.hear(news, self._world.clock())
         self._stirred.set()
 

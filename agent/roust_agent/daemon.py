@@ -28,7 +28,7 @@ async def run_agent(config: AgentConfig) -> None:
     host = LinuxHost(folder, node_variables(name, node), journal.alloc_ids())
     log.info("starting", id=node.id, cpu=node.capacity.cpu, memory=node.capacity.memory)
     # It does not wait for the bus: tasks need looking after whether or not the servers are there.
-    async with aclosing(Connection.in_background(config.credential)) as bus:
+    async with aclosing(Connection.in_background(config.credential, log.warning)) as bus:
         await Agent(World(name, node, bus, journal, host, steady_clock(), config.timings)).run()
 
 

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shutil
+import time
 from pathlib import Path
 
 from roust_agent.config import AgentConfig
@@ -40,7 +41,15 @@ def fingerprint(node_id: str, config: AgentConfig) -> Fingerprint:
     }
     as_text = {key: str(value) for key, value in attributes.items()}
     return Fingerprint(
-        node_id, capacity, config.datacenter, config.pool, config.node_class, drivers, as_text, config.meta
+        node_id,
+        capacity,
+        config.datacenter,
+        config.pool,
+        config.node_class,
+        drivers,
+        as_text,
+        config.meta,
+        time.time(),
     )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 import secrets
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
@@ -17,6 +18,8 @@ from roust_protocol import subjects
 from roust_protocol.bus import Envelope, Handler, NoAnswer, NoResponders, Unsubscribe
 from roust_protocol.credentials import Credential
 from roust_protocol.errors import Unreachable
+
+Warn = Callable[[str], object]
 
 _PART_SIZE = 2**20
 _PART = "Roust-Part"
@@ -60,7 +63,7 @@ class _HardyClient(NatsClient):
 
 
 class Connection:
-    def __init__(self, credential: Credential) -> None:
+    def __init__(self, credential: Credential, warn: Warn | None = None) -> None:
         self.client = _HardyClient()
         self.interruptions = 0
         self._credential = credential
@@ -70,14 +73,18 @@ class Connection:
         self._handlers: dict[str, Handler] = {}
         self._subscriptions: dict[str, Subscription] = {}
         self._parts: dict[str, list[bytes]] = {}
+        self._warn = warn
+        self._warnings: set[str] = set()  # since the last time it connected
         self._refused = False
         self._reopening: asyncio.Task[None] | None = None
         self._closing = False
 
     @classmethod
-    async def open(cls, credential: Credential, patience: float | None = None) -> "Connection":
+    async def open(
+        cls, credential: Credential, patience: float | None = None, warn: Warn | None = None
+    ) -> "Connection":
         """Connect, trying for `patience` seconds or for ever. Afterwards it reconnects by itself."""
-        self = cls.in_background(credential)
+        self = cls.in_background(credential, warn)
         assert self._reopening
         try:
             await asyncio.wait_for(asyncio.shield(self._reopening), patience)
@@ -97,9 +104,9 @@ class Connection:
         return self
 
     @classmethod
-    def in_background(cls, credential: Credential) -> "Connection":
+    def in_background(cls, credential: Credential, warn: Warn | None = None) -> "Connection":
         """Usable at once, as if the bus were away."""
-        self = cls(credential)
+        self = cls(credential, warn)
         self._reopening = asyncio.create_task(self._connect())
         return self
 
@@ -172,6 +179,7 @@ class Connection:
             pending_size=0,  # by default, what was published while away is sent late
             error_cb=self._on_error,
             disconnected_cb=self._on_disconnected,
+            reconnected_cb=self._on_reconnected,
             closed_cb=self._on_closed,
         )
         await self.client.subscribe(f"{self._inbox}.*", cb=self._on_answer)
@@ -212,7 +220,15 @@ class Connection:
 
     async def _on_error(self, error: Exception) -> None:
         self._refused |= "authorization" in str(error).lower()  # some refusals arrive as a mere reset
-        self.interruptions += isinstance(error, nats.errors.SlowConsumerError)
+        overwhelmed = isinstance(error, nats.errors.SlowConsumerError)
+        self.interruptions += overwhelmed
+        cause = "messages are being dropped" if overwhelmed else str(error) or type(error).__name__
+        if self._warn and cause not in self._warnings:
+            self._warnings.add(cause)
+            self._warn(f"trouble on the bus: {cause}")
+
+    async def _on_reconnected(self) -> None:
+        self._warnings.clear()
 
     async def _on_disconnected(self) -> None:
         self.interruptions += 1

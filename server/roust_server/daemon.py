@@ -25,8 +25,8 @@ async def run_server(config: ServerConfig) -> None:
     timings = config.settings.timings
     # Two connections, so that nothing said in answer to a node or client can reach the log.
     async with (
-        aclosing(await Connection.open(config.storage)) as storage,
-        aclosing(await Connection.open(config.front)) as front,
+        aclosing(await Connection.open(config.storage, warn=log.warning)) as storage,
+        aclosing(await Connection.open(config.front, warn=log.warning)) as front,
     ):
         store = JetStreamStore(storage, timings.bus_timeout)
         while True:

@@ -92,3 +92,24 @@ async def test_silent_simulated_nodes_leave_their_allocs_pending(start_cluster):
     await until(lambda: all_are("stopped", "complete"))  # so the nodes have had the earlier orders too
 
     assert await all_are("waiting", "pending")
+
+
+async def test_a_bus_that_has_formed_is_never_founded_again(create_cluster):
+    cluster = create_cluster(nodes=0, servers=3)
+    await cluster.dev.found_bus()
+    cluster.dev.down(keep_data=True)
+    for log in cluster.dev.folder.glob("*/*.log"):
+        log.unlink()
+
+    await cluster.dev.found_bus()
+
+    assert [member.pids for member in cluster.dev.layout.members] == [[], [], []]
+
+
+async def test_starting_a_node_returns_only_once_its_new_agent_has_been_heard(cluster):
+    before = (await cluster.client.node("node-1")).node.fingerprint.agent_started_at
+    cluster.dev.member("node-1").kill()
+
+    await cluster.dev.start("node-1")
+
+    assert (await cluster.client.node("node-1")).node.fingerprint.agent_started_at > before

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import shutil
+import time
 from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from roust import Client
 from roust_cli.dev.layout import Layout, Shape, lay_out, simulator
@@ -79,11 +81,12 @@ class DevCluster:
         In about one first election in twenty, nats-server 2.10.27 leaves a server out of the cluster.
         """
         buses = [member.processes[0] for member in self.layout.members if member.role == "server"]
-        if len(buses) == 1 or buses[0].log.exists():
+        if self.layout.founded:
             return
         for _ in range(_FOUNDING_TRIES):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._launch(buses, self._create_store()), _FOUNDING_PATIENCE)
+                write_json(self._layout_file, replace(self.layout, founded=True))
                 return
             for bus in buses:
                 bus.kill()
@@ -93,6 +96,7 @@ class DevCluster:
     async def start(self, name: str) -> bool:
         """Returns whether the cluster answers: it may lack other servers."""
         starting = self.member(name)
+        await self.found_bus()
         servers = [member for member in self.layout.members if member.role == "server"]
         running = sum(member.name == name or bool(member.pids) for member in servers)
         has_quorum = running > len(servers) / 2
@@ -152,12 +156,19 @@ class DevCluster:
                     return await JetStreamStore(connection, _FOUNDING_TIMEOUT).create(layout.shape.servers)
                 await asyncio.sleep(_POLL)
 
-    async def _ready(self, members: Sequence[Member]) -> None:
-        missing = {node for member in members for node in member.nodes}
+    def _ready(self, members: Sequence[Member]) -> Awaitable[None]:
+        """Call this before launching: an agent's node may still be `ready` from its last life."""
+        now = time.time()
+        restarted = [member for member in members if member.data_folder and member.processes[0].pid is None]
+        not_before = {node: now if member in restarted else 0 for member in members for node in member.nodes}
+        return self._until_ready(not_before)
+
+    async def _until_ready(self, started_after: dict[str, float]) -> None:
         while True:
             with contextlib.suppress(Unreachable):
                 async with Client.connect(self.context) as client:
-                    async for nodes in client.watch_nodes():
-                        missing -= {view.node.name for view in nodes if view.node.status == "ready"}
-                        if not missing:
+                    async for views in client.watch_nodes():
+                        ready = (view.node for view in views if view.node.status == "ready")
+                        started = {node.name: node.fingerprint.agent_started_at for node in ready}
+                        if all(started.get(node, -1) >= at for node, at in started_after.items()):
                             return

@@ -34,6 +34,7 @@ class Layout(Struct):
     authority: Authority
     servers: tuple[str, ...]
     members: list[Member]
+    founded: bool  # the bus has formed, and may hold data
 
 
 def lay_out(folder: Path, shape: Shape, settings: Settings) -> Layout:
@@ -43,7 +44,7 @@ def lay_out(folder: Path, shape: Shape, settings: Settings) -> Layout:
         Listener(f"server-{n}", LOOPBACK, next(ports), next(ports)) for n in range(1, shape.servers + 1)
     ]
     urls = tuple(f"nats://{listener.host}:{listener.port}" for listener in listeners)
-    layout = Layout(shape, settings, Authority.generate(), urls, [])
+    layout = Layout(shape, settings, Authority.generate(), urls, [], founded=shape.servers == 1)
     folder.mkdir(0o700, parents=True, exist_ok=True)
     layout.members += (_server(layout, folder / me.name, program, me, listeners) for me in listeners)
     layout.members += (_node(layout, folder / f"node-{n}") for n in range(1, shape.nodes + 1))

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from roust_protocol.errors import NotFound, Refused
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
-from roust_protocol.model.progress import Progress, Text
+from roust_protocol.model.progress import Progress, Text, Time
 from roust_protocol.reasons import Heard, Reason, Wait
 
 
@@ -127,6 +127,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
     drivers: Annotated[tuple[Text, ...], Meta(max_length=32)] = ()
     attributes: Labels = {}
     meta: Labels = {}
+    agent_started_at: Time = 0.0
 
 
 NodeStatus = Literal["ready", "restarting", "lagging", "down"]

@@ -7,6 +7,7 @@ from roust_protocol import subjects
 from roust_server.controllers.drains import lock_holders
 from roust_server.leader.client_desk import Call
 from roust_server.leader.inbox import Heard, Inbox
+from roust_server.leader.news import log_news
 from roust_server.leader.rounds import Rounds
 from roust_server.leader.sender import Sender
 from roust_server.log.compactor import Compactor
@@ -46,8 +47,10 @@ async def lead(world: World, state: State, writer: LogWriter) -> None:
                     rounds.clients.hear(item)
                 else:
                     rounds.submit(item)
-            await writer.append(rounds.finish())
+            batch = rounds.finish()
+            await writer.append(batch)
 
             await sender.send(rounds.outgoing())
             lock.want(lock_holders(state))
             compactor.consider()
+            log_news(batch)
