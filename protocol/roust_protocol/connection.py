@@ -1,70 +1,30 @@
-"""The bus, over NATS, with the settings and repairs that keep nats-py alive through faults."""
+"""The bus, over NATS: one connection, which comes back by itself after any fault."""
 
 import asyncio
 import contextlib
-import re
 import secrets
 from collections.abc import Callable
 from itertools import count
-from typing import Any
 
 import nats.errors
-from nats.aio.client import Client as NatsClient
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
-from nats.protocol import parser
 
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope, Handler, NoAnswer, NoResponders, Unsubscribe
 from roust_protocol.credentials import Credential
 from roust_protocol.errors import Unreachable
+from roust_protocol.hardy_client import HardyClient, cancel_for_good
 
 Warn = Callable[[str], object]
 
 _PART_SIZE = 2**20
 _PART = "Roust-Part"
-_RECANCEL = 0.01
-
-# nats-py splits a message's first line at any white space, and the server only at blanks. So one form feed in
-# a reply subject, from anyone, would cost us the connection.
-parser.MSG_RE = re.compile(rb"\AMSG ([^ \n]+) +(\d+) +(([^ \n]+) +)?(\d+)\r\n")
-parser.HMSG_RE = re.compile(rb"\AHMSG ([^ \n]+) +(\d+) +(([^ \n]+) +)?(\d+) +(\d+)\r\n")
-
-
-async def _stop(task: asyncio.Task[None] | None) -> None:
-    """nats-py connects under `wait_for`, which before Python 3.12 can swallow a cancellation."""
-    while task and task.cancel():
-        await asyncio.wait([task], timeout=_RECANCEL)
-
-
-class _HardyClient(NatsClient):
-    async def close(self) -> None:
-        await _stop(self._reconnection_task)
-        await super().close()
-
-    async def _close(self, status: int, do_cbs: bool = True) -> None:
-        self._hang_up()
-        await super()._close(status, do_cbs)
-
-    async def _attempt_reconnect(self) -> None:
-        self._hang_up()
-        await super()._attempt_reconnect()
-
-    def _hang_up(self) -> None:
-        """Sending the rest would wait for a frozen server for a minute or more, and fail on a dead one."""
-        self._pending, self._pending_data_size = [], 0
-        if writer := getattr(self._transport, "_io_writer", None):
-            writer.transport.abort()
-
-    async def _process_msg(self, *frame: Any) -> None:
-        # Otherwise one bad reply subject or header block, from anyone, ends the read loop for good.
-        with contextlib.suppress(UnicodeDecodeError, IndexError):
-            await super()._process_msg(*frame)
 
 
 class Connection:
     def __init__(self, credential: Credential, warn: Warn | None = None) -> None:
-        self.client = _HardyClient()
+        self.client = HardyClient()
         self.interruptions = 0
         self._credential = credential
         self._inbox = f"{subjects.inbox(credential.role, credential.name)}.{secrets.token_hex(8)}"
@@ -112,7 +72,7 @@ class Connection:
 
     async def aclose(self) -> None:
         self._closing = True
-        await _stop(self._reopening)
+        await cancel_for_good(self._reopening)
         if self.connected:
             with contextlib.suppress(nats.errors.Error, OSError):
                 await self.client.flush(1)
@@ -239,5 +199,5 @@ class Connection:
     async def _on_closed(self) -> None:
         # nats-py gives up for good on most server errors.
         if not self._closing and not self._reopening:
-            self.client = _HardyClient()
+            self.client = HardyClient()
             self._reopening = asyncio.create_task(self._connect())

@@ -52,3 +52,9 @@ def closest(word: str, known: Iterable[str]) -> list[str]:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A cure for a misspelt word, or nothing."""
     return "".join(f'did you mean "{meant}"?' for meant in closest(word, known))
+
+
+def quoted(text: object) -> str:
+    """A user's word as a message shows it: short, on one line, and safe to encode."""
+    shown = repr(text[:60])[1:-1] + "..." * (len(text) > 60) if isinstance(text, str) else "?"
+    return f'"{shown}"'

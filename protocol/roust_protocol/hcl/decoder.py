@@ -16,8 +16,9 @@ from roust_protocol.hcl.syntax import Attribute, Body
 from roust_protocol.hcl.values import Value, as_bool, as_integer, as_list, as_map, as_number, as_string
 from roust_protocol.model.declaration import Block, Declared, Field, declared_fields
 from roust_protocol.model.drivers import DRIVER_SCHEMAS
+from roust_protocol.model.findings import FieldPath
 from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Job
-from roust_protocol.model.validation import FieldPath, check_job
+from roust_protocol.model.validation import check_job
 
 _Policies = dict[type[Block], Block]  # what a partial block of each kind is laid over
 _Values = dict[str, Any]

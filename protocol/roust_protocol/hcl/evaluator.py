@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal, DecimalException
 from typing import Any, TypeAlias
 
-from roust_protocol.errors import SpecError, did_you_mean
+from roust_protocol.errors import SpecError, did_you_mean, quoted
 from roust_protocol.hcl.source import Place, blaming
 from roust_protocol.hcl.syntax import (
     MAX_DEPTH,
@@ -34,7 +34,6 @@ from roust_protocol.hcl.values import (
     equal,
     mismatch,
 )
-from roust_protocol.model.validation import quoted
 
 # An error is kept in place of the value and raised on use, so that it causes no others.
 Outcome: TypeAlias = Value | SpecError

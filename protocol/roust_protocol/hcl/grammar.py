@@ -15,10 +15,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from roust_protocol.errors import SpecError
+from roust_protocol.errors import SpecError, quoted
 from roust_protocol.hcl.source import Place
 from roust_protocol.hcl.syntax import MAX_DEPTH, too_deep
-from roust_protocol.model.validation import quoted
 
 if TYPE_CHECKING:
     from lark import Lark, ParseTree, Token

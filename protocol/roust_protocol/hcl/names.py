@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 
-from roust_protocol.errors import Problem, did_you_mean
+from roust_protocol.errors import Problem, did_you_mean, quoted
 from roust_protocol.hcl.source import Place
 from roust_protocol.hcl.syntax import Attribute, Body, T
-from roust_protocol.model.validation import quoted
 
 # What Nomad takes in each block and roust does not. A name that the model declares is never looked up here.
 _ONLY_IN_NOMAD = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
-from roust_protocol.errors import Problem, SpecError
+from roust_protocol.errors import Problem, SpecError, quoted
 from roust_protocol.hcl.grammar import TreeReader
 from roust_protocol.hcl.source import Place, blaming, check_length
 from roust_protocol.hcl.syntax import (
@@ -29,7 +29,6 @@ from roust_protocol.hcl.syntax import (
 )
 from roust_protocol.hcl.templates import Interpolation, Part, assemble, unescape
 from roust_protocol.hcl.values import as_number
-from roust_protocol.model.validation import quoted
 
 if TYPE_CHECKING:
     from lark import ParseTree

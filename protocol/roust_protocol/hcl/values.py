@@ -4,7 +4,7 @@ import re
 from decimal import Context, Decimal, DecimalException
 from typing import TypeAlias
 
-from roust_protocol.model.validation import quoted
+from roust_protocol.errors import quoted
 
 Value: TypeAlias = str | bool | Decimal | list["Value"] | dict[str, "Value"] | None
 

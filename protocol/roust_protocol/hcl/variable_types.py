@@ -4,9 +4,9 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
+from roust_protocol.errors import quoted
 from roust_protocol.hcl.syntax import Call, Constant, Expression, ListOf, MapOf, Reference
 from roust_protocol.hcl.values import Value, as_bool, as_list, as_map, as_number, as_string
-from roust_protocol.model.validation import quoted
 
 Type = Callable[[Value], Value]
 

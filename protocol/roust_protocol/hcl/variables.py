@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from roust_protocol.errors import Problem, SpecError, did_you_mean
+from roust_protocol.errors import Problem, SpecError, did_you_mean, quoted
 from roust_protocol.hcl.evaluator import Evaluator, Outcome
 from roust_protocol.hcl.names import check_labels, plain_attributes, unknown_name
 from roust_protocol.hcl.parser import parse_file, parse_value
@@ -14,7 +14,6 @@ from roust_protocol.hcl.source import Place, blaming, read_text
 from roust_protocol.hcl.syntax import Attribute, Body, Constant, Expression, too_deep
 from roust_protocol.hcl.values import Value, as_map, as_number
 from roust_protocol.hcl.variable_types import SIMPLE_TYPES, Type, as_is, convert, read_type, type_of
-from roust_protocol.model.validation import quoted
 
 _ENVIRONMENT_PREFIX = "NOMAD_VAR_"
 _SETTINGS = ("type", "default", "description")

@@ -1,0 +1,47 @@
+"""nats-py's client, repaired so that no frozen server or odd message can end or hang it."""
+
+import asyncio
+import contextlib
+import re
+from typing import Any
+
+from nats.aio.client import Client as NatsClient
+from nats.protocol import parser
+
+_RECANCEL = 0.01
+
+# nats-py splits a message's first line at any white space, and the server only at blanks. So one form feed in
+# a reply subject, from anyone, would cost us the connection.
+parser.MSG_RE = re.compile(rb"\AMSG ([^ \n]+) +(\d+) +(([^ \n]+) +)?(\d+)\r\n")
+parser.HMSG_RE = re.compile(rb"\AHMSG ([^ \n]+) +(\d+) +(([^ \n]+) +)?(\d+) +(\d+)\r\n")
+
+
+async def cancel_for_good(task: asyncio.Task[None] | None) -> None:
+    """nats-py connects under `wait_for`, which before Python 3.12 can swallow a cancellation."""
+    while task and task.cancel():
+        await asyncio.wait([task], timeout=_RECANCEL)
+
+
+class HardyClient(NatsClient):
+    async def close(self) -> None:
+        await cancel_for_good(self._reconnection_task)
+        await super().close()
+
+    async def _close(self, status: int, do_cbs: bool = True) -> None:
+        self._hang_up()
+        await super()._close(status, do_cbs)
+
+    async def _attempt_reconnect(self) -> None:
+        self._hang_up()
+        await super()._attempt_reconnect()
+
+    def _hang_up(self) -> None:
+        """Sending the rest would wait for a frozen server for a minute or more, and fail on a dead one."""
+        self._pending, self._pending_data_size = [], 0
+        if writer := getattr(self._transport, "_io_writer", None):
+            writer.transport.abort()
+
+    async def _process_msg(self, *frame: Any) -> None:
+        # Otherwise one bad reply subject or header block, from anyone, ends the read loop for good.
+        with contextlib.suppress(UnicodeDecodeError, IndexError):
+            await super()._process_msg(*frame)
