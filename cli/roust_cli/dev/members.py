@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +13,10 @@ from msgspec import Struct
 from roust_agent.folders import keeper_folder
 from roust_agent.keeper.folder import keeper_pid
 from roust_agent.keeper.orphans import cut_power
+from roust_agent.keeper.processes import inspect
 from roust_protocol.errors import RoustError
+
+_POLL = 0.002
 
 
 class Process(Struct, frozen=True):
@@ -50,9 +53,10 @@ class Process(Struct, frozen=True):
         """Returns once it is gone."""
         if (pid := self.pid) is None:
             return
-        with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as handle:
-            os.killpg(pid, signal.SIGKILL)  # the group holds a keeper that is still being launched
-            select.select([handle], [], [])
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        while (process := inspect(pid)) and not process.dead:
+            time.sleep(_POLL)
 
     def failure(self) -> RoustError:
         last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-5:])
