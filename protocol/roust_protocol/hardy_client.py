@@ -5,6 +5,7 @@ import contextlib
 import re
 from typing import Any
 
+from nats.aio.client import DEFAULT_FLUSH_TIMEOUT
 from nats.aio.client import Client as NatsClient
 from nats.protocol import parser
 
@@ -26,6 +27,11 @@ class HardyClient(NatsClient):
     async def close(self) -> None:
         await cancel_for_good(self._reconnection_task)
         await super().close()
+
+    async def flush(self, timeout: int = DEFAULT_FLUSH_TIMEOUT) -> None:
+        # The first ping overtakes what is still buffered, so only the answer to a second proves anything.
+        await super().flush(timeout)
+        await super().flush(timeout)
 
     async def _close(self, status: int, do_cbs: bool = True) -> None:
         self._hang_up()

@@ -178,6 +178,14 @@ async def test_a_servers_message_arrives_whole_whatever_its_size(node, front):
     assert [hash(message) for message in heard] == [hash(message) for message in messages]
 
 
+async def test_a_flush_returns_only_once_the_server_has_all_that_came_before(front):
+    await listen(front, subjects.PING)
+    for sent in range(1, 50):
+        await front.publish(subjects.PING, bytes(500_000))
+        await front.client.flush()
+        assert front.client.stats["in_msgs"] == sent  # the echo comes before the server's answer
+
+
 async def test_a_message_that_lost_a_part_is_dropped_whole(node, front):
     heard = await listen(node, DOWN)
 
