@@ -1,4 +1,4 @@
-"""How ids, times, counts and states are written."""
+"""How ids, times and states are written."""
 
 import time
 
@@ -14,10 +14,6 @@ COLOURS = {
 
 def short(identifier: str) -> str:
     return identifier[:8]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def timestamp(at: float) -> str:

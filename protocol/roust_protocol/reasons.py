@@ -14,8 +14,12 @@ class _Reason(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
     pass
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def _allocs(count: int) -> str:
-    return f"{count} alloc{'' if count == 1 else 's'}"
+    return counted(count, "alloc")
 
 
 def _time(at: float) -> str:

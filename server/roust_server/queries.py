@@ -39,7 +39,8 @@ def answer(state: State, query: requests.Query) -> object:
             drains = explained(state)
             return [_node_view(state, node, drains) for node in state.nodes.values()]
         case requests.GetNode():
-            return _node_view(state, find_node(state, query.node), explained(state))
+            drains = explained(state) if query.node in state.drains else {}
+            return _node_view(state, find_node(state, query.node), drains)
         case requests.ListNodeAllocs():
             return list(state.on_node(find_node(state, query.node).name))
         case requests.ListDrains():

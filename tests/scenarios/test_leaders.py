@@ -138,3 +138,17 @@ def test_a_watch_wakes_for_its_own_job_only(sim):
     sim.client.scale_job("web", 2)
     sim.run_for(0.01)
     assert seen[1] == 1
+
+
+def test_an_evaluation_can_be_watched_to_its_end(sim):
+    evaluation, seen = sim.client.run_job(service("web")).evaluation, []
+
+    async def watch():
+        async for view in sim.async_client.watch_evaluation(evaluation):
+            seen.append(view.status)
+
+    sim.operator.spawn(watch())
+    sim.run_for(1)
+    sim.join("n1")
+    sim.run_for(1)
+    assert (seen[0], seen[-1]) == ("blocked", "complete")

@@ -9,9 +9,9 @@ from roust_cli.json_output import print_json
 from roust_cli.parsing import Group, json_option
 from roust_cli.tables import show, table
 from roust_cli.terminal import say
-from roust_cli.wording import counted
 from roust_protocol.errors import RoustError
 from roust_protocol.files import roust_home
+from roust_protocol.reasons import counted
 
 
 @click.group("dev", cls=Group)

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from roust import Client
 from roust_cli.follow.display import follow
 from roust_cli.follow.frames import FAILED, Frame, Meter, Verdict
-from roust_cli.wording import counted
+from roust_protocol.reasons import counted
 from roust_protocol.views import NodeView
 
 _PAUSE = 0.05  # any change in the cluster wakes a draining node's watchers

@@ -5,9 +5,9 @@ from shlex import quote
 
 from roust_cli.follow.frames import FAILED, NO_ROOM, Verdict
 from roust_cli.status.jobs import total
-from roust_cli.wording import counted, short
+from roust_cli.wording import short
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import AwaitingExit, NoRoom, RescheduleDelay, Wait
+from roust_protocol.reasons import AwaitingExit, NoRoom, RescheduleDelay, Wait, counted
 from roust_protocol.views import JobView
 
 _EXPLAINED = 3  # failed allocs; the rest tend to tell the same story

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from roust_cli.tables import bullets, fields, show, table
-from roust_cli.wording import counted, relative, short, when
+from roust_cli.wording import relative, short, when
 from roust_protocol.model.records import Evaluation
+from roust_protocol.reasons import counted
 
 _MOST_ROWS = 3
 

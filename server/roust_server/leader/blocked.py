@@ -77,8 +77,9 @@ class Blocked:
 
     def _has_room(self, name: str, want: _Want) -> bool:
         node = self._state.nodes.get(name)
-        fits = node is not None and want.ask.fits_in(self._state.columns.free_on(name))
-        return node is not None and fits and not want.needs.objection_to(Kind.of(node))
+        if node is None or want.needs.objection_to(Kind.of(node)):
+            return False
+        return want.ask.fits_in(self._state.columns.free_on(name))
 
     def _wants(self, key: JobKey, shortfalls: list[NoRoom]) -> tuple[_Want, ...]:
         job = self._state.jobs[key].spec

@@ -1,7 +1,6 @@
 """Appending to the log. Each append names the sequence it follows, so a deposed leader cannot write."""
 
 import asyncio
-import contextlib
 
 from roust_server.events import Decision
 from roust_server.log.frames import Position, frames_of
@@ -43,11 +42,15 @@ class LogWriter:
             return True
         except Unavailable:
             return False
-        except Conflict:  # with a newer leader, or with an earlier try of ours whose answer was lost
-            found = []
+        except Conflict:
+            return await self._landed_earlier(frame)
+
+    async def _landed_earlier(self, frame: bytes) -> bool:
+        """A conflict is with a newer leader, or with an earlier try of ours whose answer was lost."""
         try:
-            with contextlib.suppress(Unavailable):
-                found = await self._store.read(after=self.position.sequence, limit=1)
+            found = await self._store.read(after=self.position.sequence, limit=1)
+        except Unavailable:
+            return False
         except Trimmed:
             raise Deposed from None
         if found and found != [frame]:

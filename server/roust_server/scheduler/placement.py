@@ -27,7 +27,7 @@ class Room:
         self._kind = np.array(columns.kind)
         self._capacity = np.array(columns.capacity)
         self._free = self._capacity - np.array(columns.claimed)
-        self._suitable_for: dict[str, NDArray[np.bool_]] = {}  # the group in hand
+        self._suitable_for: dict[str, NDArray[np.bool_]] = {}  # by group
         self._out_of_room: set[str] = set()
 
     def place(
@@ -86,10 +86,10 @@ class Room:
         return group.name not in self._out_of_room
 
     def explain(self, group: Group, missing: int, for_update: bool = False) -> NoRoom:
-        ruled_out: Counter[str] = Counter()
+        needs, ruled_out = Needs.of(self._job, group), Counter[str]()
         sizes = np.bincount(self._kind, minlength=len(self._columns.kinds))
         for kind, number in self._columns.kinds.items():
-            if sizes[number] and (objection := Needs.of(self._job, group).objection_to(kind)):
+            if sizes[number] and (objection := needs.objection_to(kind)):
                 ruled_out[objection] += int(sizes[number])
         shortages = []
         for resource, free in zip(RESOURCES, self._free[:, self._suitable(group)], strict=True):
@@ -109,8 +109,9 @@ class Room:
 
     def _suitable(self, group: Group) -> NDArray[np.bool_]:
         if group.name not in self._suitable_for:
-            kinds = [not Needs.of(self._job, group).objection_to(kind) for kind in self._columns.kinds]
-            self._suitable_for = {group.name: np.array(kinds, dtype=bool).take(self._kind)}
+            needs = Needs.of(self._job, group)
+            kinds = [not needs.objection_to(kind) for kind in self._columns.kinds]
+            self._suitable_for[group.name] = np.array(kinds, dtype=bool).take(self._kind)
         return self._suitable_for[group.name]
 
 
