@@ -11,7 +11,7 @@ from roust_agent.tailing import answer_tail
 from roust_agent.world import World
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope
-from roust_protocol.node_messages import FromNode, Restarting, TailLog, ToNode
+from roust_protocol.node_messages import FromNode, Renewed, Restarting, TailLog, ToNode
 
 log = structlog.get_logger()
 
@@ -25,6 +25,7 @@ class Agent:
         self._stirred = asyncio.Event()
         self._tasks = asyncio.TaskGroup()
         self._last_complaint = ""
+        self._heard_at = world.clock()
 
     async def run(self) -> None:
         """Cancelling it leaves the tasks running, and asks the leader to wait for the next agent."""
@@ -32,6 +33,7 @@ class Agent:
         async with self._tasks:
             self._tasks.create_task(world.host.run(self._on_news), name="keeper")
             self._tasks.create_task(self._clean_up(), name="clean-up")
+            self._tasks.create_task(self._seek_leader(), name="seek leader")
             unsubscribe = await world.bus.subscribe(subjects.to_node(world.name), self._on_message)
             try:
                 await self._loop()
@@ -70,6 +72,16 @@ class Agent:
                 self._complain(f"cannot write the agent's journal: {error}")
                 await asyncio.sleep(self._world.timings.heartbeat)
 
+    async def _seek_leader(self) -> None:
+        """Our server may be cut off from the others. We leave it in time to be heard through another."""
+        world = self._world
+        patience = max(world.timings.node_silence / 2, 1.5 * world.timings.heartbeat)
+        while True:
+            await asyncio.sleep(self._heard_at + patience - world.clock())
+            if world.clock() >= self._heard_at + patience:
+                self._heard_at = world.clock()
+                await world.bus.move_on()
+
     async def _clean_up(self) -> None:
         world = self._world
         while True:
@@ -86,12 +98,15 @@ class Agent:
         self._stirred.set()
 
     async def _on_message(self, envelope: Envelope) -> None:
+        self._heard_at = self._world.clock()
         try:
             match message := _decode(envelope.data):
                 case TailLog():
                     self._tasks.create_task(
                         answer_tail(self._world, self._machine.workload, message, envelope.reply)
                     )
+                case Renewed():
+                    self._world.on_renewed(message.jwt)
                 case _:
                     self._stirred.set()
                     self._machine.hear(message, self._world.clock())

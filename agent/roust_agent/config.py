@@ -1,19 +1,23 @@
-"""What one agent process needs to start."""
+"""What an agent can be told, in its config file, its environment or its flags."""
 
-from msgspec import Struct
+from typing import Annotated
 
-from roust_protocol.credentials import Credential
+from roust_protocol.model.declaration import Block, Field
 from roust_protocol.timings import Timings
 
 
-class AgentConfig(Struct, frozen=True, omit_defaults=True):
-    credential: Credential  # holds the node's name
-    data_folder: str
-    datacenter: str = "dc1"
-    pool: str = "default"
-    node_class: str = ""
-    meta: dict[str, str] = {}
-    cpu: int | None = None  # MHz; measured if None
-    memory: int | None = None  # MB; likewise
-    raw_exec: bool = False  # it runs anything as the agent's user, so the node has to consent
+class AgentConfig(Block, frozen=True, kw_only=True):
+    name: Annotated[str, Field(help="The node's name.  [default: the host's]")] = ""
+    data_dir: Annotated[str, Field(help="Where it keeps its credential and its tasks.")] = (
+        "/var/lib/roust/agent"
+    )
+    join: Annotated[str, Field(help="A token for joining nodes. Once it has joined, it needs none.")] = ""
+    servers: Annotated[tuple[str, ...], Field(help="A server's address, if all have moved.")] = ()
+    datacenter: Annotated[str, Field(help="The datacenter that jobs name.")] = "dc1"
+    pool: Annotated[str, Field(help="The node pool that jobs name.")] = "default"
+    node_class: Annotated[str, Field(help="A label for nodes of one kind.")] = ""
+    meta: Annotated[dict[str, str], Field(help="A label of your own, as KEY=VALUE.")] = {}
+    cpu: Annotated[int | None, Field(minimum=1, help="MHz that it offers.  [default: all]")] = None
+    memory: Annotated[int | None, Field(minimum=1, help="MB that it offers.  [default: all]")] = None
+    raw_exec: Annotated[bool, Field(help="Let jobs run any command, as the agent's own user.")] = False
     timings: Timings = Timings()

@@ -1,7 +1,10 @@
-"""The agent process: `python -m roust_agent.daemon CONFIG`."""
+"""The agent process. The dev cluster starts it as `python -m roust_agent.daemon CONFIG`."""
 
 import sys
+from asyncio import TaskGroup
+from collections.abc import Callable
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 
 import structlog
@@ -12,26 +15,39 @@ from roust_agent.environment import node_variables
 from roust_agent.fingerprint import fingerprint
 from roust_agent.host import LinuxHost
 from roust_agent.journal import SqliteJournal
+from roust_agent.renewal import Renewal
 from roust_agent.world import World
 from roust_protocol.connection import Connection
+from roust_protocol.credentials import Credential
 from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
 
 log = structlog.get_logger()
 
 
-async def run_agent(config: AgentConfig) -> None:
-    name, folder = config.credential.name, Path(config.data_folder)
+async def run_agent(
+    config: AgentConfig, credential: Credential, save: Callable[[Credential], None] | None = None
+) -> None:
+    """With somewhere to save it, the credential is kept renewed."""
+    name, folder = credential.name, Path(config.data_dir)
     folder.mkdir(0o700, parents=True, exist_ok=True)
     journal = SqliteJournal(folder / "agent.db")
     node = fingerprint(journal.node_id, config)
     host = LinuxHost(folder, node_variables(name, node), journal.alloc_ids())
     log.info("starting", id=node.id, cpu=node.capacity.cpu, memory=node.capacity.memory)
     # It does not wait for the bus: tasks need looking after whether or not the servers are there.
-    async with aclosing(Connection.in_background(config.credential, log.warning)) as bus:
-        await Agent(World(name, node, bus, journal, host, steady_clock(), config.timings)).run()
+    async with (
+        aclosing(Connection.in_background(credential, log.warning)) as bus,
+        TaskGroup() as tasks,
+    ):
+        world = World(name, node, bus, journal, host, steady_clock(), config.timings)
+        if save:
+            renewal = Renewal(bus, save, config.timings)
+            tasks.create_task(renewal.run(), name="renewal")
+            world = replace(world, on_renewed=renewal.renewed)
+        await Agent(world).run()
 
 
 if __name__ == "__main__":
-    agent = read_json(Path(sys.argv[1]), AgentConfig)
-    run_daemon(agent.credential.name, run_agent(agent))
+    its_config, its_credential = read_json(Path(sys.argv[1]), tuple[AgentConfig, Credential])
+    run_daemon(its_credential.name, run_agent(its_config, its_credential))

@@ -19,7 +19,7 @@ _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv
 def fingerprint(node_id: str, config: AgentConfig) -> Fingerprint:
     system, cores, mhz = os.uname(), len(os.sched_getaffinity(0)), _core_mhz()
     installed_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    disk = shutil.disk_usage(config.data_folder).total
+    disk = shutil.disk_usage(config.data_dir).total
     capacity = Amounts(config.cpu or cores * mhz, config.memory or installed_memory // 2**20, disk // 2**20)
     drivers = ("raw_exec",) if config.raw_exec else ()
     release = _os_release()

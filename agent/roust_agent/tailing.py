@@ -32,7 +32,7 @@ def _read(world: World, workload: Workload, tail: TailLog) -> LogChunk:
     if alloc is None and tail.exited:
         raise NotFound(f"{world.name} no longer has the logs of alloc {tail.alloc[:8]}, or never ran it")
     if alloc is None:
-        return LogChunk(b"", max(tail.offset, 0), caught_up=True, ended=False)
+        return LogChunk(tail.alloc, b"", max(tail.offset, 0), caught_up=True, ended=False)
     logs = next(task.logs for task in alloc.group.tasks if task.name == tail.task)
     if logs.disabled:
         raise Refused(f'task "{tail.task}" keeps no logs; remove `disabled` from its `logs` block')
@@ -40,4 +40,5 @@ def _read(world: World, workload: Workload, tail: TailLog) -> LogChunk:
         data, offset, caught_up = world.host.read_log(tail, logs)
     except OSError as error:
         raise Refused(f"{world.name} cannot read {error.filename}: {error.strerror}") from None
-    return LogChunk(data, offset, caught_up, ended=caught_up and alloc.tasks[tail.task].phase == "dead")
+    ended = caught_up and alloc.tasks[tail.task].phase == "dead"
+    return LogChunk(tail.alloc, data, offset, caught_up, ended)

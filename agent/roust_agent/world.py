@@ -42,3 +42,4 @@ class World:
     host: Host
     clock: Clock
     timings: Timings
+    on_renewed: Callable[[str], None] = lambda jwt: None

@@ -2,7 +2,7 @@
 
 from roust.client import Client
 from roust_protocol import __version__
-from roust_protocol.errors import NotFound, Refused, RoustError, SpecError, Unreachable
+from roust_protocol.errors import Denied, NotFound, Refused, RoustError, SpecError, Unreachable
 from roust_protocol.model.job import (
     Disconnect,
     EphemeralDisk,
@@ -19,6 +19,7 @@ from roust_protocol.model.job import (
 
 __all__ = [
     "Client",
+    "Denied",
     "Disconnect",
     "EphemeralDisk",
     "Group",

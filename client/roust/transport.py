@@ -8,29 +8,33 @@ import msgspec
 
 from roust_protocol import subjects
 from roust_protocol.bus import MAX_MESSAGE, Bus, NoAnswer
+from roust_protocol.credentials import Credential
 from roust_protocol.errors import Refused, Unreachable
-from roust_protocol.requests import Command, Query, ReadLog, Reply, Request
+from roust_protocol.health import ServerHealth
+from roust_protocol.requests import Body, Command, Reply, Request
 
 T = TypeVar("T")
 
 PATIENCE = 30.0  # outlasts two elections of the bus, and is far less than receipts are kept
 _FIRST_TIMEOUT = 1.0
 _RETRY = 0.02
+_MOVE_ON = 2.0  # a server that brings no answer for this long may be cut off from the others
 
 _decode_reply = msgspec.msgpack.Decoder(Reply).decode
 
 
 class Transport:
-    def __init__(self, bus: Bus, name: str, patience: float = PATIENCE) -> None:
+    def __init__(self, bus: Bus, credential: Credential, patience: float = PATIENCE) -> None:
         self._bus = bus
-        self._subject = subjects.from_client(name)
+        self.credential = credential
         self._patience = patience
+        self._unanswered_since: float | None = None
 
     def new_request_id(self) -> str:
         return secrets.token_hex(12)
 
     async def call(
-        self, body: Command | Query | ReadLog, kind: type[T], after: int | None = None, wait: float = 0.0
+        self, body: Body, kind: type[T], after: int | None = None, wait: float = 0.0
     ) -> tuple[T, int]:
         """The answer, and the index of the state that it came from.
 
@@ -47,19 +51,36 @@ class Transport:
             raise reply.failure.error()
         return msgspec.msgpack.decode(reply.value, type=kind), reply.index
 
+    async def health(self) -> list[ServerHealth]:
+        """From whichever server answers first."""
+        return msgspec.msgpack.decode(
+            await self._ask(subjects.health(self.credential.name), b"", 0), type=list[ServerHealth]
+        )
+
     async def _deliver(self, data: bytes, wait: float, is_command: bool) -> Reply:
+        doubt = "; the command may or may not have taken effect" if is_command else ""
+        return _decode_reply(await self._ask(subjects.from_client(self.credential.name), data, wait, doubt))
+
+    async def _ask(self, subject: str, data: bytes, wait: float, doubt: str = "") -> bytes:
         clock, timeout = asyncio.get_running_loop().time, _FIRST_TIMEOUT
         deadline = clock() + wait + self._patience
         while (began := clock()) < deadline:
             try:
-                return _decode_reply(
-                    await self._bus.request(self._subject, data, min(wait + timeout, deadline - began))
-                )
+                answer = await self._bus.request(subject, data, min(wait + timeout, deadline - began))
             except NoAnswer:
                 timeout += max(0.0, clock() - began - wait) / 2  # a long listing may simply be slow
+                await self._note_silence(min(began + wait, clock()), clock())
                 await asyncio.sleep(_RETRY)
-        doubt = "; the command may or may not have taken effect" if is_command else ""
+            else:
+                self._unanswered_since = None
+                return answer
         raise Unreachable(
             f"the cluster did not answer within {self._patience:g}s{doubt};"
-            " check that most of its servers are running (`roust dev ps`)"
+            " check that most of its servers are running (`roust cluster status`)"
         )
+
+    async def _note_silence(self, since: float, now: float) -> None:
+        self._unanswered_since = self._unanswered_since or since
+        if now - self._unanswered_since >= _MOVE_ON:
+            self._unanswered_since = now
+            await self._bus.move_on()

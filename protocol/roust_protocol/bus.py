@@ -32,6 +32,9 @@ class Bus(Protocol):
     def interruptions(self) -> int:
         """Grows whenever messages for us may have been dropped."""
 
+    async def move_on(self) -> None:
+        """Try another server, if there is one: ours may be cut off from the leader."""
+
     async def publish(self, subject: str, data: bytes, reply: str = "") -> None:
         """At most once. While the bus is away the message is dropped, not queued."""
 

@@ -3,30 +3,37 @@
 import asyncio
 import contextlib
 import secrets
+import ssl
+from collections import deque
 from collections.abc import Callable
 from itertools import count
+from random import random
 
 import nats.errors
+from msgspec.structs import replace
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope, Handler, NoAnswer, NoResponders, Unsubscribe
-from roust_protocol.credentials import Credential
-from roust_protocol.errors import Unreachable
+from roust_protocol.credentials import TLS_NAME, Credential
+from roust_protocol.errors import RoustError
 from roust_protocol.hardy_client import HardyClient, cancel_for_good
+from roust_protocol.obstacles import obstacle_behind, unanswered
 
 Warn = Callable[[str], object]
 
 _PART_SIZE = 2**20
 _PART = "Roust-Part"
+_KEPT_ADDRESSES = 9
+_AFTER_REFUSAL = 1.0  # each try costs a server a handshake
 
 
 class Connection:
     def __init__(self, credential: Credential, warn: Warn | None = None) -> None:
-        self.client = HardyClient()
+        self.credential = credential  # kept current: servers say where the others are
+        self.client = HardyClient(self._on_addresses)
         self.interruptions = 0
-        self._credential = credential
         self._inbox = f"{subjects.inbox(credential.role, credential.name)}.{secrets.token_hex(8)}"
         self._serials = count()
         self._answers: dict[str, asyncio.Future[bytes]] = {}
@@ -35,7 +42,8 @@ class Connection:
         self._parts: dict[str, list[bytes]] = {}
         self._warn = warn
         self._warnings: set[str] = set()  # since the last time it connected
-        self._refused = False
+        self._obstacles: deque[RoustError] = deque(maxlen=len(credential.servers))
+        self._refused_by_all: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._reopening: asyncio.Task[None] | None = None
         self._closing = False
 
@@ -46,21 +54,14 @@ class Connection:
         """Connect, trying for `patience` seconds or for ever. Afterwards it reconnects by itself."""
         self = cls.in_background(credential, warn)
         assert self._reopening
+        endings = [self._reopening, *([] if patience is None else [self._refused_by_all])]
         try:
-            await asyncio.wait_for(asyncio.shield(self._reopening), patience)
-        except asyncio.CancelledError:
+            await asyncio.wait(endings, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            if self._reopening:
+                raise self._obstacles[-1] if self._obstacles else unanswered(credential)
+        except BaseException:
             await self.aclose()
             raise
-        except TimeoutError:
-            await self.aclose()
-            raise Unreachable(
-                f"cannot reach the cluster at {', '.join(credential.servers)}: "
-                + (
-                    "it refused our credential, which may belong to another cluster"
-                    if self._refused
-                    else "no server answers; check that it is running (`roust dev ps`, `roust dev up`)"
-                )
-            ) from None
         return self
 
     @classmethod
@@ -83,10 +84,14 @@ class Connection:
     def connected(self) -> bool:
         return self.client.is_connected and not self._reopening
 
+    async def move_on(self) -> None:
+        if self.connected and len(self.credential.servers) > 1:
+            await self.client.force_reconnect()
+
     async def publish(self, subject: str, data: bytes, reply: str = "") -> None:
         if not self.connected:
             return
-        if len(data) <= _PART_SIZE or self._credential.role != "server":
+        if len(data) <= _PART_SIZE or self.credential.role != "server":
             await self.client.publish(subject, data, reply)
             return
         starts = range(0, len(data), _PART_SIZE)
@@ -125,12 +130,17 @@ class Connection:
             self._parts.pop(reply, None)
 
     async def _connect(self) -> None:
+        credential = self.credential
         await self.client.connect(
-            list(self._credential.servers),
-            name=self._credential.name,
-            user_jwt_cb=lambda: bytearray(self._credential.jwt.encode()),
-            signature_cb=self._credential.sign,
-            inbox_prefix=subjects.inbox(self._credential.role, self._credential.name),
+            [f"nats://{address}" for address in credential.servers],
+            dont_randomize=True,
+            tls=ssl.create_default_context(cadata=credential.ca) if credential.ca else None,
+            tls_hostname=TLS_NAME,
+            tls_handshake_first=bool(credential.ca),
+            name=self.credential.name,
+            user_jwt_cb=lambda: bytearray(self.credential.jwt.encode()),
+            signature_cb=credential.sign,
+            inbox_prefix=subjects.inbox(self.credential.role, self.credential.name),
             ping_interval=1,  # by default a frozen server goes unnoticed for six minutes
             max_outstanding_pings=2,
             connect_timeout=1,
@@ -143,6 +153,8 @@ class Connection:
             closed_cb=self._on_closed,
         )
         await self.client.subscribe(f"{self._inbox}.*", cb=self._on_answer)
+        if credential.role == "client":
+            await self.client.subscribe(subjects.NEW_LEADER, cb=self.abandon_requests)
         for subject, handler in list(self._handlers.items()):
             await self._listen(subject, handler)
         self._reopening = None
@@ -166,7 +178,7 @@ class Connection:
 
     def _whole(self, message: Msg) -> bytes | None:
         """The payload, once all of its parts have come. Servers take no parts, so none can pile up there."""
-        if not message.headers or _PART not in message.headers or self._credential.role == "server":
+        if not message.headers or _PART not in message.headers or self.credential.role == "server":
             return message.data
         number, _, total = message.headers[_PART].partition("/")
         parts = [] if number == "1" else self._parts.pop(message.subject, [])
@@ -179,19 +191,42 @@ class Connection:
         return None
 
     async def _on_error(self, error: Exception) -> None:
-        self._refused |= "authorization" in str(error).lower()  # some refusals arrive as a mere reset
+        obstacle = obstacle_behind(error, self.credential)
         overwhelmed = isinstance(error, nats.errors.SlowConsumerError)
         self.interruptions += overwhelmed
-        cause = "messages are being dropped" if overwhelmed else str(error) or type(error).__name__
+        cause = (
+            "messages are being dropped" if overwhelmed else str(obstacle or error) or type(error).__name__
+        )
         if self._warn and cause not in self._warnings:
             self._warnings.add(cause)
             self._warn(f"trouble on the bus: {cause}")
+        if obstacle:
+            await self._note_obstacle(obstacle)
+
+    async def _note_obstacle(self, obstacle: RoustError) -> None:
+        self._obstacles.append(obstacle)
+        if len(self._obstacles) == self._obstacles.maxlen:
+            if not self._refused_by_all.done():
+                self._refused_by_all.set_result(None)
+            await asyncio.sleep(_AFTER_REFUSAL)
+
+    def _on_addresses(self, live: list[str]) -> None:
+        if self.credential.role == "server":  # it keeps to the nats-server beside it
+            return
+        known = tuple(dict.fromkeys((*sorted(live), *self.credential.servers)))[:_KEPT_ADDRESSES]
+        self.credential = replace(self.credential, servers=known)
+        self.client.aim_at(sorted(known, key=lambda address: (address not in live, random())))
 
     async def _on_reconnected(self) -> None:
         self._warnings.clear()
+        self._obstacles.clear()
 
     async def _on_disconnected(self) -> None:
         self.interruptions += 1
+        await self.abandon_requests()
+
+    async def abandon_requests(self, _: object = None) -> None:
+        """Whoever was to answer them is gone, so waiting would only delay the next try."""
         for answer in self._answers.values():
             if not answer.done():
                 answer.set_exception(NoAnswer())
@@ -199,5 +234,5 @@ class Connection:
     async def _on_closed(self) -> None:
         # nats-py gives up for good on most server errors.
         if not self._closing and not self._reopening:
-            self.client = HardyClient()
+            self.client = HardyClient(self._on_addresses)
             self._reopening = asyncio.create_task(self._connect())

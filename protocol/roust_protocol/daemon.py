@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 
 import structlog
 import uvloop
@@ -39,9 +39,17 @@ def run_daemon(name: str, work: Coroutine[None, None, None]) -> None:
     try:
         uvloop.run(_until_signalled(work))
     except* RoustError as errors:
-        for error in errors.exceptions:
+        for error in _leaves(errors):
             structlog.get_logger().error(str(error))
         raise SystemExit(1) from None
+
+
+def _leaves(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from _leaves(inner)
+    else:
+        yield error
 
 
 async def _until_signalled(work: Coroutine[None, None, None]) -> None:

@@ -17,6 +17,10 @@ class Refused(RoustError):
     """The cluster understood the request and changed nothing."""
 
 
+class Denied(Refused):
+    """The token does not allow this, or is no longer valid."""
+
+
 class Unreachable(RoustError):
     """No answer came. A command that ends this way may or may not have taken effect."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nats.aio.client import DEFAULT_FLUSH_TIMEOUT
@@ -24,6 +25,18 @@ async def cancel_for_good(task: asyncio.Task[None] | None) -> None:
 
 
 class HardyClient(NatsClient):
+    """It tries the servers that it was given in turn, and no others."""
+
+    def __init__(self, on_addresses: Callable[[list[str]], None]) -> None:
+        super().__init__()
+        self._on_addresses = on_addresses
+
+    def aim_at(self, addresses: Sequence[str]) -> None:
+        """For the next time that it connects, when the server that it has now comes last."""
+        present = self._current_server and self._current_server.uri.netloc
+        self._server_pool.clear()
+        self._setup_server_pool([f"nats://{at}" for at in sorted(addresses, key=lambda at: at == present)])
+
     async def close(self) -> None:
         await cancel_for_good(self._reconnection_task)
         await super().close()
@@ -46,6 +59,10 @@ class HardyClient(NatsClient):
         self._pending, self._pending_data_size = [], 0
         if writer := getattr(self._transport, "_io_writer", None):
             writer.transport.abort()
+
+    async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
+        if addresses := info.get("connect_urls"):
+            self._on_addresses(addresses)
 
     async def _process_msg(self, *frame: Any) -> None:
         # Otherwise one bad reply subject or header block, from anyone, ends the read loop for good.

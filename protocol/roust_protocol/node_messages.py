@@ -45,7 +45,13 @@ class Restarting(_Message, frozen=True):
     node_id: Text
 
 
-FromNode = Hello | Heartbeat | Report | Restarting
+class Renew(_Message, frozen=True):
+    """Shows the node's credential. The answer is `Renewed`, with the same one if it is still young."""
+
+    jwt: Annotated[str, Meta(max_length=4096)]
+
+
+FromNode = Hello | Heartbeat | Report | Restarting | Renew
 
 
 class Stamp(Struct, frozen=True):
@@ -126,4 +132,8 @@ class TailLog(_Message, frozen=True):
     exited: bool  # so a node that lacks the alloc has cleaned it up, rather than not yet got it
 
 
-ToNode = Order | Ack | Rejected | TailLog
+class Renewed(_Message, frozen=True):
+    jwt: str
+
+
+ToNode = Order | Ack | Rejected | TailLog | Renewed

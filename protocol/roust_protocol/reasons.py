@@ -22,7 +22,7 @@ def _allocs(count: int) -> str:
     return counted(count, "alloc")
 
 
-def _time(at: float) -> str:
+def utc(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
@@ -162,7 +162,7 @@ class Unheard(_Reason, frozen=True):
     since: float
 
     def __str__(self) -> str:
-        return f"no heartbeat since {_time(self.since)}"
+        return f"no heartbeat since {utc(self.since)}"
 
 
 class RestartAnnounced(_Reason, frozen=True):
@@ -235,7 +235,7 @@ class RescheduleDelay(_Reason, frozen=True):
     until: float
 
     def __str__(self) -> str:
-        return f"{_allocs(self.count)} of {self.group} failed; rescheduling from {_time(self.until)}"
+        return f"{_allocs(self.count)} of {self.group} failed; rescheduling from {utc(self.until)}"
 
 
 class AwaitingSelfStop(_Reason, frozen=True):
@@ -244,7 +244,7 @@ class AwaitingSelfStop(_Reason, frozen=True):
     until: float
 
     def __str__(self) -> str:
-        return f"giving cut-off nodes until {_time(self.until)} to stop {_allocs(self.count)} of {self.group}"
+        return f"giving cut-off nodes until {utc(self.until)} to stop {_allocs(self.count)} of {self.group}"
 
 
 class AwaitingReturn(_Reason, frozen=True):
@@ -253,7 +253,7 @@ class AwaitingReturn(_Reason, frozen=True):
     until: float | None
 
     def __str__(self) -> str:
-        end = "until their nodes return" if self.until is None else f"and lost at {_time(self.until)}"
+        end = "until their nodes return" if self.until is None else f"and lost at {utc(self.until)}"
         return f"{_allocs(self.count)} of {self.group} unknown, {end}"
 
 

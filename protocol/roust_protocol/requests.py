@@ -5,10 +5,14 @@ from typing import Annotated, Literal
 from msgspec import Meta, Raw, Struct
 
 from roust_protocol.model.job import Job, JobKey
+from roust_protocol.model.members import PublicKey, Server
 from roust_protocol.model.progress import Count, Text
 from roust_protocol.model.records import Failure
+from roust_protocol.model.rights import Rights
 
 MAX_WAIT = 30.0
+
+_Seconds = Annotated[float, Meta(ge=0, le=2**31)]
 
 
 class _Body(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -31,6 +35,7 @@ class StopJob(_Body, frozen=True):
 
 
 class ActOnAlloc(_Body, frozen=True):
+    namespace: Text
     alloc: Text
     kind: Literal["stop", "restart", "signal"]
     task: Text = ""
@@ -39,7 +44,7 @@ class ActOnAlloc(_Body, frozen=True):
 
 class DrainNode(_Body, frozen=True):
     node: Text
-    deadline: Annotated[float, Meta(ge=0, le=2**31)] | None = None  # seconds from now
+    deadline: _Seconds | None = None  # from now
     force: bool = False
 
 
@@ -57,7 +62,50 @@ class PurgeNode(_Body, frozen=True):
     node: Text
 
 
-Command = RunJob | ScaleJob | StopJob | ActOnAlloc | DrainNode | CancelDrain | SetEligibility | PurgeNode
+class EnrolNode(_Body, frozen=True):
+    node: Text
+    key: PublicKey
+
+
+class RevokeNode(_Body, frozen=True):
+    node: Text
+
+
+class CreateToken(_Body, frozen=True):
+    name: Text  # one is made up, if empty
+    key: PublicKey
+    rights: Rights
+    ttl: _Seconds | None = None
+
+
+class RevokeToken(_Body, frozen=True):
+    name: Text
+
+
+class AddServer(_Body, frozen=True):
+    server: Server
+
+
+class RemoveServer(_Body, frozen=True):
+    name: Text
+
+
+Command = (
+    RunJob
+    | ScaleJob
+    | StopJob
+    | ActOnAlloc
+    | DrainNode
+    | CancelDrain
+    | SetEligibility
+    | PurgeNode
+    | EnrolNode
+    | RevokeNode
+    | CreateToken
+    | RevokeToken
+    | AddServer
+    | RemoveServer
+)
 
 
 class GetCluster(_Body, frozen=True):
@@ -65,7 +113,7 @@ class GetCluster(_Body, frozen=True):
 
 
 class ListJobs(_Body, frozen=True):
-    pass
+    namespace: Text  # or "*", for all that the token may list
 
 
 class GetJob(_Body, frozen=True):
@@ -85,10 +133,12 @@ class ListEvaluations(_Body, frozen=True):
 
 
 class GetEvaluation(_Body, frozen=True):
+    namespace: Text
     evaluation: Text
 
 
 class GetAlloc(_Body, frozen=True):
+    namespace: Text
     alloc: Text
 
 
@@ -108,6 +158,18 @@ class ListDrains(_Body, frozen=True):
     pass
 
 
+class ListServers(_Body, frozen=True):
+    pass
+
+
+class ListTokens(_Body, frozen=True):
+    pass
+
+
+class GetOwnToken(_Body, frozen=True):
+    pass
+
+
 Query = (
     GetCluster
     | ListJobs
@@ -121,19 +183,26 @@ Query = (
     | GetNode
     | ListNodeAllocs
     | ListDrains
+    | ListServers
+    | ListTokens
+    | GetOwnToken
 )
 
 
 class ReadLog(_Body, frozen=True):
+    namespace: Text
     alloc: Text
     task: Text = ""  # may be empty if the group has one task
     stream: Literal["stdout", "stderr"] = "stdout"
     offset: Annotated[int, Meta(ge=-(2**62), le=2**62)] = 0  # from the end, if negative
 
 
+Body = Command | Query | ReadLog
+
+
 class Request(Struct, frozen=True, omit_defaults=True):
     id: Annotated[str, Meta(min_length=1, max_length=64)]  # the same for each try of one command
-    body: Command | Query | ReadLog
+    body: Body
     after: Count | None = None  # hold a query until its answer may have changed since this index
     wait: Annotated[float, Meta(ge=0, le=MAX_WAIT)] = 0.0  # but no longer than this
 

@@ -2,11 +2,22 @@
 
 import re
 
+from roust_protocol.errors import Refused, quoted
+
 NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")  # of a node or client: anything else could be a wildcard
 _INBOX_TAIL = re.compile(r"(\.\w{1,64}){1,4}", re.ASCII)
 
 LOG = "roust.log"
 PING = "roust.ping"
+NEW_LEADER = "roust.new-leader"  # so what was asked of the last one will not be answered
+ROSTER = "roust.roster"  # from the leader to the servers' supervisors
+GOSSIP = "roust.gossip"  # between the servers' supervisors
+
+
+def check_name(name: str, kind: str) -> str:
+    if not NAME.fullmatch(name):
+        raise Refused(f'{quoted(name)} cannot name a {kind}; use up to 63 of a-z, 0-9 and "-"')
+    return name
 
 
 def from_node(node: str) -> str:
@@ -19,6 +30,10 @@ def to_node(node: str) -> str:
 
 def from_client(client: str) -> str:
     return f"roust.ask.{client}"
+
+
+def health(client: str) -> str:
+    return f"roust.health.{client}"
 
 
 def inbox(role: str, name: str) -> str:

@@ -5,7 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from roust_protocol.model.job import Amounts, JobKey, JobType
-from roust_protocol.model.records import Drain, Evaluation, Node
+from roust_protocol.model.members import Server
+from roust_protocol.model.records import Cluster, Drain, Evaluation, Node
 
 
 class GroupSummary(Struct):
@@ -30,6 +31,7 @@ class JobView(Struct, frozen=True):
     datacenters: tuple[str, ...]
     version: int
     submitted_at: float
+    submitted_by: str
     status: Literal["pending", "running", "dead"]
     stopped: bool
     groups: dict[str, GroupSummary]
@@ -41,9 +43,32 @@ class NodeView(Struct, frozen=True):
     claimed: Amounts
     allocs: int  # that have not exited
     drain: Drain | None
+    credential_expires_at: float | None
+
+
+class Roster(Struct, frozen=True):
+    cluster: Cluster
+    servers: list[Server]  # in the order in which they joined
+    now: float  # by the leader's clock
+    index: int
+
+
+class Issued(Struct, frozen=True):
+    """A signed credential, which is useless without the private key that it names."""
+
+    name: str
+    jwt: str
+
+
+class Admission(Struct, frozen=True):
+    """What a new server needs."""
+
+    roster: Roster
+    keys: bytes
 
 
 class LogChunk(Struct, frozen=True):
+    alloc: str  # its id
     data: bytes
     offset: int  # just past the data
     caught_up: bool  # there is no more for now

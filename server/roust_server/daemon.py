@@ -1,6 +1,5 @@
-"""The server process: `python -m roust_server.daemon CONFIG`."""
+"""The scheduler process: `python -m roust_server.daemon CONFIG`."""
 
-import asyncio
 import gc
 import os
 import sys
@@ -12,34 +11,42 @@ import structlog
 from roust_protocol.connection import Connection
 from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
-from roust_server.config import ServerConfig
+from roust_server.bus.administration import Administration
+from roust_server.bus.authority import STREAM_ELECTED
+from roust_server.config import SchedulerConfig
 from roust_server.election import serve
 from roust_server.log.jetstream import JetStreamStore
-from roust_server.log.store import Unavailable
 from roust_server.world import World
 
 log = structlog.get_logger()
 
 
-async def run_server(config: ServerConfig) -> None:
-    timings = config.settings.timings
-    # Two connections, so that nothing said in answer to a node or client can reach the log.
+async def run_scheduler(config: SchedulerConfig) -> None:
+    name, authority, bus, settings = config.name, config.authority, (config.bus,), config.settings
+    # Separate connections, so that nothing said in answer to a node or client can reach the log.
     async with (
-        aclosing(await Connection.open(config.storage, warn=log.warning)) as storage,
-        aclosing(await Connection.open(config.front, warn=log.warning)) as front,
+        aclosing(await Connection.open(authority.for_storage(name, bus))) as storage,
+        aclosing(await Connection.open(authority.for_front(name, bus), warn=log.warning)) as front,
+        aclosing(await Connection.open(authority.for_system(name, bus))) as system,
     ):
-        store = JetStreamStore(storage, timings.bus_timeout)
-        while True:
-            try:
-                await store.create(config.replicas)
-                break
-            except Unavailable as error:
-                log.info("waiting for the bus", cause=str(error))
-                await asyncio.sleep(timings.ping)
-        await serve(World(config.name, front, store, steady_clock(), lambda: os.urandom(16), config.settings))
+        await storage.subscribe(STREAM_ELECTED, storage.abandon_requests)
+        store = JetStreamStore(storage, settings.timings.bus_timeout)
+        update_account = Administration(system, settings.timings.bus_timeout).update_account
+        await serve(
+            World(
+                name,
+                front,
+                store,
+                steady_clock(),
+                lambda: os.urandom(16),
+                settings,
+                authority,
+                update_account,
+            )
+        )
 
 
 if __name__ == "__main__":
     gc.set_threshold(50_000, 20, 100)  # the state is large and has no cycles
-    server = read_json(Path(sys.argv[1]), ServerConfig)
-    run_daemon(server.name, run_server(server))
+    scheduler = read_json(Path(sys.argv[1]), SchedulerConfig)
+    run_daemon(scheduler.name, run_scheduler(scheduler))

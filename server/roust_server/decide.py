@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from roust_protocol import __version__
 from roust_server import events
-from roust_server.controllers import collector, commands, drains, nodes, reports
+from roust_server.controllers import collector, commands, drains, enrolments, nodes, reports
 from roust_server.events import Decision, Event, Moment
 from roust_server.scheduler.evaluate import evaluate
 from roust_server.state.changes import Change
@@ -33,6 +33,8 @@ def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
             return nodes.greet(state, event, now)
         case events.NodeCleared():
             return [replace(state.nodes[event.node], leftovers=False)]
+        case events.CredentialRenewed():
+            return enrolments.renew(state, event)
         case events.NodeRestarting():
             return nodes.expect_restart(state, event, now)
         case events.NodeLagged():
@@ -48,9 +50,6 @@ def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
         case events.SnapshotSaved():
             return [replace(cluster, snapshots=(*cluster.snapshots, event.sequence)[-KEPT_SNAPSHOTS:])]
         case events.TookOver():
-            identity = cluster.id or next(moment.ids())
-            return [
-                replace(cluster, id=identity, epoch=cluster.epoch + 1, leader=event.server, led_since=now)
-            ]
+            return [replace(cluster, epoch=cluster.epoch + 1, leader=event.server, led_since=now)]
         case _:
             assert_never(event)

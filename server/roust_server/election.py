@@ -39,9 +39,11 @@ async def _follow(world: World, replica: Replica) -> None:
     timings = world.settings.timings
     last_sign, epoch = world.clock(), None
     while True:
-        missing = False
+        missing, overdue = False, world.clock() - last_sign > timings.leader_silence
         try:
-            await world.bus.request(subjects.PING, b"", timings.bus_timeout / 2)
+            await world.bus.request(
+                subjects.PING, b"", timings.bus_retry if overdue else timings.bus_timeout / 2
+            )
             last_sign = world.clock()
         except NoResponders:
             missing = True

@@ -26,6 +26,8 @@ class Commanded(_Event, frozen=True):
     actor: str
     request: str
     command: Command
+    token: str = ""  # the id of the actor's
+    credential_life: float = 0.0  # of a node that it enrols
 
 
 class NodeGreeted(_Event, frozen=True):
@@ -39,6 +41,12 @@ class NodeCleared(_Event, frozen=True):
     """It has applied its orders, and nothing on it is still stopping."""
 
     node: str
+
+
+class CredentialRenewed(_Event, frozen=True):
+    node: str
+    key: str
+    expires_at: float
 
 
 class NodeReported(_Event, frozen=True):
@@ -95,6 +103,7 @@ Event = (
     | Commanded
     | NodeGreeted
     | NodeCleared
+    | CredentialRenewed
     | NodeReported
     | NodeRestarting
     | NodeLagged

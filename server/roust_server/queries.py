@@ -4,9 +4,11 @@ from typing import Literal, assert_never
 
 from roust_protocol import requests
 from roust_protocol.model.job import JobKey
+from roust_protocol.model.members import Token
 from roust_protocol.model.records import Drain, Node
+from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.reasons import NoRoom
-from roust_protocol.views import GroupSummary, JobView, NodeView
+from roust_protocol.views import GroupSummary, JobView, NodeView, Roster
 from roust_server.controllers.drain_waits import explained
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
@@ -16,13 +18,18 @@ from roust_server.state.state import State
 Topic = JobKey | str | None  # a job, a node, or anything at all
 
 
-def answer(state: State, query: requests.Query) -> object:
+def answer(state: State, query: requests.Query, asker: Token, now: float) -> object:
     """Raises NotFound or Refused."""
     match query:
         case requests.GetCluster():
             return state.cluster
         case requests.ListJobs():
-            return [_job_view(job) for job in state.jobs.values()]
+            listed = (
+                job for key, job in state.jobs.items() if query.namespace in (EVERY_NAMESPACE, key.namespace)
+            )
+            return [
+                _job_view(job) for job in listed if asker.rights.allow("list-jobs", job.head.key.namespace)
+            ]
         case requests.GetJob():
             return _job_view(find_job(state, query.job))
         case requests.ListVersions():
@@ -32,9 +39,9 @@ def answer(state: State, query: requests.Query) -> object:
         case requests.ListEvaluations():
             return list(find_job(state, query.job).evaluations.values())
         case requests.GetEvaluation():
-            return find_evaluation(state, query.evaluation)
+            return find_evaluation(state, query.namespace, query.evaluation)
         case requests.GetAlloc():
-            return find_alloc(state, query.alloc)
+            return find_alloc(state, query.namespace, query.alloc)
         case requests.ListNodes():
             drains = explained(state)
             return [_node_view(state, node, drains) for node in state.nodes.values()]
@@ -42,11 +49,22 @@ def answer(state: State, query: requests.Query) -> object:
             drains = explained(state) if query.node in state.drains else {}
             return _node_view(state, find_node(state, query.node), drains)
         case requests.ListNodeAllocs():
-            return list(state.on_node(find_node(state, query.node).name))
+            allocs = state.on_node(find_node(state, query.node).name)
+            return [alloc for alloc in allocs if asker.rights.allow("read-job", alloc.job.namespace)]
         case requests.ListDrains():
             return list(explained(state).values())
+        case requests.ListServers():
+            return roster(state, now)
+        case requests.ListTokens():
+            return list(state.members.tokens.values())
+        case requests.GetOwnToken():
+            return asker
         case _:
             assert_never(query)
+
+
+def roster(state: State, now: float) -> Roster:
+    return Roster(state.cluster, list(state.members.servers.values()), now, state.index)
 
 
 def topic_of(state: State, query: requests.Query) -> Topic:
@@ -60,9 +78,9 @@ def topic_of(state: State, query: requests.Query) -> Topic:
         ):
             return find_job(state, query.job).head.key
         case requests.GetEvaluation():
-            return find_evaluation(state, query.evaluation).job
+            return find_evaluation(state, query.namespace, query.evaluation).job
         case requests.GetAlloc():
-            return find_alloc(state, query.alloc).job
+            return find_alloc(state, query.namespace, query.alloc).job
         case requests.GetNode() | requests.ListNodeAllocs() if query.node not in state.drains:
             return find_node(state, query.node).name
     return None
@@ -84,7 +102,7 @@ def _job_view(job: JobState) -> JobView:
         status = "dead"
     elif any(summary.pending or summary.running or summary.unknown for summary in groups.values()):
         status = "running"
-    submitted_at = job.versions[head.version].submitted_at
+    current = job.versions[head.version]
     return JobView(
         head.key,
         spec.name or spec.id,
@@ -92,7 +110,8 @@ def _job_view(job: JobState) -> JobView:
         spec.priority,
         spec.datacenters,
         head.version,
-        submitted_at,
+        current.submitted_at,
+        current.submitted_by,
         status,
         head.stopped,
         groups,
@@ -101,6 +120,8 @@ def _job_view(job: JobState) -> JobView:
 
 
 def _node_view(state: State, node: Node, drains: dict[str, Drain]) -> NodeView:
+    name, enrolment = node.name, state.members.enrolments.get(node.name)
+    expires_at = enrolment.expires_at if enrolment else None
     return NodeView(
-        node, state.columns.claimed_on(node.name), len(state.on_node(node.name)), drains.get(node.name)
+        node, state.columns.claimed_on(name), len(state.on_node(name)), drains.get(name), expires_at
     )

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -57,6 +58,8 @@ class Roust:
             stdin=writer if terminal else subprocess.DEVNULL,
             stdout=writer,
             stderr=writer,
+            # A shell that runs the tests in the background has them ignore Ctrl-C, and that is inherited.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             os.close(writer)
             try:

@@ -79,11 +79,11 @@ async def test_a_frozen_server_is_left_even_with_much_unsent(create_cluster):
 
     for _ in range(2):
         url = node.client.connected_url
-        with frozen(servers[url.geturl()]):
+        with frozen(servers[url.netloc]):
             for _ in range(32):  # more than the kernel's buffers hold
                 await node.publish(UP, bytes(2**20))
             await until(lambda url=url: node.connected and node.client.connected_url != url, 30)
-            assert node.client.connected_url.geturl() in servers
+            assert node.client.connected_url.netloc in servers
 
 
 async def test_closing_does_not_wait_for_a_frozen_server(bare_bus, node):

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from roust import Client, RoustError, Unreachable
+from roust import Client, Denied, RoustError
 from roust_protocol import requests, subjects
 from roust_protocol.files import write_json
 from roust_server.bus.authority import Authority
@@ -60,7 +60,7 @@ async def test_only_a_whole_credential_of_this_cluster_connects(bus):
 async def test_a_client_of_another_cluster_is_told_why_it_cannot_connect(bus, tmp_path):
     write_json(tmp_path / "foreign.json", Authority.generate().for_client("operator", bus.urls))
 
-    with pytest.raises(Unreachable, match="refused our credential"):
+    with pytest.raises(Denied, match="refused this token"):
         async with Client.connect(tmp_path / "foreign.json"):
             pass
 

@@ -62,7 +62,7 @@ def git_url(_):
 def test_an_installed_roust_runs_a_job_and_needs_no_test_library(tmp_path, source):
     programs, home = tmp_path / "venv/bin", tmp_path / "home"
     venv.create(programs.parent, symlinks=True)
-    (programs / "nats-server").symlink_to(find_nats_server(1).path)
+    (programs / "nats-server").symlink_to(find_nats_server().path)
     pip = (sys.executable, "-m", "pip", "--python", programs / "python")
     run(*pip, "install", "--no-compile", "--constraint", PROJECT / "constraints.txt", source(tmp_path))
     (tmp_path / "hello.nomad").write_text(JOB % (tmp_path / "greeting"))

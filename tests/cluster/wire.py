@@ -14,7 +14,7 @@ def publication(subject, data, reply=b"", headers=None):
 
 class Wire:
     def __init__(self, url, credential=None):
-        address = urlsplit(url)
+        address = urlsplit(f"//{url}")
         self._socket = socket.create_connection((address.hostname, address.port), timeout=60)
         self._lines = self._socket.makefile("rb")
         nonce = json.loads(self._lines.readline().removeprefix(b"INFO")).get("nonce")

@@ -12,4 +12,4 @@ from tests.sim.replay import decide_again
 def sim():
     with contextlib.closing(Sim()) as sim:
         yield sim
-    decide_again(sim.storage.frames)
+    decide_again(sim.first_snapshot, sim.storage.frames)

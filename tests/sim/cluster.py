@@ -1,5 +1,6 @@
 """A simulated cluster, and the verbs with which tests and fault schedules drive it."""
 
+import asyncio
 import inspect
 import random
 import sys
@@ -14,11 +15,15 @@ from roust_agent import world as agent_world
 from roust_agent.agent import Agent
 from roust_protocol.errors import RoustError
 from roust_protocol.model.job import Amounts, JobKey
+from roust_protocol.model.members import KEYHOLDER, Token
 from roust_protocol.model.records import Alloc, Fingerprint
+from roust_protocol.model.rights import Rights
 from roust_protocol.timings import Timings
 from roust_server import world as server_world
+from roust_server.bus.authority import Authority
 from roust_server.election import serve
 from roust_server.events import CollectionDue, SnapshotSaved
+from roust_server.log.founding import new_cluster, seed_of
 from roust_server.settings import Settings
 from tests.sim.loop import Process, VirtualLoop
 from tests.sim.machine import Machine, Ports
@@ -27,6 +32,8 @@ from tests.sim.promises import Promises
 from tests.sim.storage import RemoteStore, Storage
 
 SETTINGS = Settings(timings=Timings(ping=1.0))  # the defaults, but for pings, which would only cost time
+AUTHORITY = Authority.generate()
+OPERATOR = Token("operator", "operator", "", Rights(("management",)), KEYHOLDER, 0.0)
 
 
 class Sim:
@@ -40,8 +47,7 @@ class Sim:
         self.processes = {}
         self.skews = {}
         self.complaints = []
-        self.promises = Promises(self.loop, self.storage, self.machines, settings.timings)
-        self._watch_promises()
+        self._found(new_cluster([OPERATOR], "cluster-1"))
         self.network.on_trouble = self._note_trouble
         self.servers = [f"server-{n}" for n in range(1, servers + 1)]
         self._everyone = []
@@ -118,7 +124,10 @@ class Sim:
             process.spawn(Agent(world).run())
         else:
             store, seeds = RemoteStore(self.storage, process), lambda: self.rng.randbytes(16)
-            process.spawn(serve(server_world.World(name, bus, store, process.clock, seeds, self.settings)))
+            keys = AUTHORITY, self._update_account
+            process.spawn(
+                serve(server_world.World(name, bus, store, process.clock, seeds, self.settings, *keys))
+            )
 
     def kill(self, name):
         """SIGKILL of a server or an agent. A node's tasks go on."""
@@ -160,8 +169,7 @@ class Sim:
     def lose_all_storage(self):
         self.storage.frames.clear()
         self.storage.locks.clear()
-        self.promises = Promises(self.loop, self.storage, self.machines, self.settings.timings)
-        self._watch_promises()
+        self._found(new_cluster([OPERATOR], "cluster-2"))
 
     @property
     def leader(self):
@@ -200,11 +208,17 @@ class Sim:
                     lines += (f"{alloc.name} {what}" for what in _news(before[alloc.id], alloc))
         return lines
 
-    def _watch_promises(self):
+    def _found(self, state):
+        self.first_snapshot = asyncio.run(seed_of(state))
+        self.storage.snapshots = {0: self.first_snapshot}
+        self.promises = Promises(self.loop, self.storage, self.machines, self.settings.timings, state)
         self.truth = self.promises.truth
         self.storage.on_frame = self.promises.frame_landed
         self.storage.on_lock = self.promises.lock_written
         self.network.on_send = self.promises.message_sent
+
+    async def _update_account(self, jwt):
+        return True
 
     def _new_process(self, name):
         self._everyone.append(Process(self.loop, name, self.skews.get(name, 0.0)))
@@ -239,7 +253,7 @@ def _news(old, alloc):
 
 class _CheckedTransport(Transport):
     def __init__(self, link, promises):
-        super().__init__(link, link.process.name)
+        super().__init__(link, AUTHORITY.for_client(link.process.name, ()))
         self._promises = promises
         self._ids = count()
 

@@ -105,6 +105,9 @@ class Link:
         self.interruptions = 0
         self._network = network
 
+    async def move_on(self):
+        """All of the bus is one place here."""
+
     async def publish(self, subject, data, reply=""):
         if self.process.reach("send") and self.connected:
             self._network.send(self, subject, data, reply)

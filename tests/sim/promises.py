@@ -18,7 +18,6 @@ from roust_server.log.frames import FrameReader, Position
 from roust_server.log.lock import LockValue
 from roust_server.state.changes import RemoveDrain, RemoveJob
 from roust_server.state.lookup import group_of
-from roust_server.state.state import State
 from tests.sim.jobs import work_of
 from tests.sim.loop import EPOCH
 
@@ -26,8 +25,8 @@ _decode_to_node = msgspec.msgpack.Decoder(ToNode).decode
 
 
 class Promises:
-    def __init__(self, loop, storage, machines, timings):
-        self.truth = State()
+    def __init__(self, loop, storage, machines, timings, seed_state):
+        self.truth = seed_state
         self.history = []  # (when it landed, decision, the records that it replaced)
         self.tasks = []  # every process that ever ran
         self.troubled_at = {}  # by node: when it was last unable to reach the bus

@@ -3,20 +3,20 @@
 import asyncio
 
 from roust_server.decide import decide
-from roust_server.log.frames import FrameReader, Position
+from roust_server.log.frames import FrameReader
 from roust_server.log.snapshots import Cut, restore
-from roust_server.state.state import State
 
 _DECISIONS_BETWEEN_SNAPSHOTS = 60
 
 
-def decide_again(frames):
+def decide_again(seed, frames):
     """Each decision must come out as logged, also from a state that has been through a snapshot."""
-    return asyncio.run(_decide_again(frames))
+    return asyncio.run(_decide_again(seed, frames))
 
 
-async def _decide_again(frames):
-    state, reader = State(), FrameReader(Position())
+async def _decide_again(seed, frames):
+    state, position = await restore(seed)
+    reader = FrameReader(position)
     for frame in frames:
         for logged in reader.take(frame):
             assert decide(state, logged.event, logged.moment) == logged

@@ -53,7 +53,9 @@ def run_seed(seed, after=lambda sim: None):
             raise
         finally:
             after(sim)
-    assert decide_again(sim.storage.frames).records() == sim.truth.records(), f"seed {seed}"
+    assert decide_again(sim.first_snapshot, sim.storage.frames).records() == sim.truth.records(), (
+        f"seed {seed}"
+    )
     return Result(
         sim.promises.rare, sim.truth.index, hashlib.sha256(b"".join(sim.storage.frames)).hexdigest()
     )

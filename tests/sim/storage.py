@@ -41,7 +41,7 @@ class Storage:
     def load_snapshot(self, sequence):
         if self.snapshots.get(sequence) is None:
             raise Unavailable
-        self.rare["snapshot restored"] += 1
+        self.rare["snapshot restored"] += sequence > 0
         return self.snapshots[sequence]
 
     def delete_snapshots(self, before):

@@ -14,8 +14,13 @@ from roust import Client
 from roust_cli.dev.layout import Layout, Shape, lay_out, simulator
 from roust_cli.dev.members import Member, Process
 from roust_protocol.connection import Connection
+from roust_protocol.credentials import Credential
 from roust_protocol.errors import NotFound, RoustError, Unreachable, did_you_mean
 from roust_protocol.files import context_path, read_json, write_json
+from roust_protocol.keys import Key
+from roust_protocol.model.members import KEYHOLDER, Token
+from roust_protocol.model.rights import Rights
+from roust_server.log.founding import new_cluster, plant, seed_of
 from roust_server.log.jetstream import JetStreamStore
 from roust_server.log.store import Unavailable
 from roust_server.settings import Settings
@@ -25,6 +30,7 @@ _FOUNDING_PATIENCE = 8.0
 _FOUNDING_TRIES = 8
 _FOUNDING_TIMEOUT = 1.0  # until there is a leader, requests go unanswered
 _POLL = 0.02
+_OPERATOR = "operator"
 
 
 class MemberStatus(Struct, frozen=True):
@@ -65,7 +71,7 @@ class DevCluster:
             )
         layout = lay_out(self.folder, shape, settings or Settings())
         write_json(self._layout_file, layout)
-        write_json(self.context, layout.authority.for_client("operator", layout.servers))
+        write_json(self.context, layout.authority.for_client(_OPERATOR, layout.servers))
 
     async def up(self) -> None:
         """Start whatever is not running, and return once there is a leader and every node is ready."""
@@ -76,7 +82,7 @@ class DevCluster:
         )
 
     async def found_bus(self) -> None:
-        """Start a new bus of several servers, from nothing again for as long as it accepts no streams.
+        """Start a new bus and its log, from nothing again for as long as it accepts no streams.
 
         In about one first election in twenty, nats-server 2.10.27 leaves a server out of the cluster.
         """
@@ -150,10 +156,15 @@ class DevCluster:
     async def _create_store(self) -> None:
         layout = self.layout
         credential = layout.authority.for_storage("founder", layout.servers)
+        key = Key("user", Credential.load(self.context).seed).public
+        operator = Token(_OPERATOR, _OPERATOR, key, Rights(("management",)), KEYHOLDER, time.time())
+        seed = await seed_of(new_cluster([operator]))
         async with contextlib.aclosing(await Connection.open(credential)) as connection:
+            store = JetStreamStore(connection, _FOUNDING_TIMEOUT)
             while True:
                 with contextlib.suppress(Unavailable):
-                    return await JetStreamStore(connection, _FOUNDING_TIMEOUT).create(layout.shape.servers)
+                    await store.create(layout.shape.servers)
+                    return await plant(store, seed)
                 await asyncio.sleep(_POLL)
 
     def _ready(self, members: Sequence[Member]) -> Awaitable[None]:

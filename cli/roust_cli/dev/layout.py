@@ -12,13 +12,21 @@ from roust_agent.config import AgentConfig
 from roust_agent.simulated import Simulation
 from roust_cli.dev.members import Member, Process
 from roust_protocol.files import write_json, write_private
+from roust_protocol.model.members import Server
 from roust_server.bus.authority import Authority
-from roust_server.bus.nats_server import Listener, NatsServer, configuration, find_nats_server
-from roust_server.config import ServerConfig
+from roust_server.bus.nats_server import (
+    OLDEST,
+    SAFE_TO_REPLICATE,
+    BusPlan,
+    NatsServer,
+    configuration,
+    find_nats_server,
+)
+from roust_server.config import SchedulerConfig
 from roust_server.settings import Settings
 
 LOOPBACK = "127.0.0.1"
-_PORTS = range(10_000, 32_000)  # below those that the kernel hands out, so a stopped server keeps its own
+_PORTS = range(10_000, 32_000, 2)  # below those that the kernel hands out, so a stopped server keeps its own
 
 
 class Shape(Struct, frozen=True):
@@ -34,19 +42,16 @@ class Layout(Struct):
     authority: Authority
     servers: tuple[str, ...]
     members: list[Member]
-    founded: bool  # the bus has formed, and may hold data
+    founded: bool = False  # the bus has formed, and may hold data
 
 
 def lay_out(folder: Path, shape: Shape, settings: Settings) -> Layout:
-    program = find_nats_server(shape.servers)
-    ports = iter(_free_ports(2 * shape.servers))
-    listeners = [
-        Listener(f"server-{n}", LOOPBACK, next(ports), next(ports)) for n in range(1, shape.servers + 1)
-    ]
-    urls = tuple(f"nats://{listener.host}:{listener.port}" for listener in listeners)
-    layout = Layout(shape, settings, Authority.generate(), urls, [], founded=shape.servers == 1)
+    program = find_nats_server(OLDEST if shape.servers == 1 else SAFE_TO_REPLICATE)
+    ports = enumerate(free_ports(shape.servers), 1)
+    servers = [Server(f"server-{number}", "dev", LOOPBACK, port) for number, port in ports]
+    layout = Layout(shape, settings, Authority.generate(), tuple(server.address for server in servers), [])
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    layout.members += (_server(layout, folder / me.name, program, me, listeners) for me in listeners)
+    layout.members += (_server(layout, folder / me.name, program, me, servers) for me in servers)
     layout.members += (_node(layout, folder / f"node-{n}") for n in range(1, shape.nodes + 1))
     return layout
 
@@ -60,14 +65,12 @@ def simulator(layout: Layout, folder: Path, count: int, silent: bool) -> Member:
     return Member(name, "node", (process,), tuple(simulation.names))
 
 
-def _server(
-    layout: Layout, folder: Path, program: NatsServer, me: Listener, everyone: list[Listener]
-) -> Member:
-    authority, own_bus = layout.authority, (f"nats://{me.host}:{me.port}",)
-    storage, front = authority.for_storage(me.name, own_bus), authority.for_front(me.name, own_bus)
-    config = ServerConfig(me.name, storage, front, len(everyone), layout.settings)
+def _server(layout: Layout, folder: Path, program: NatsServer, me: Server, everyone: list[Server]) -> Member:
+    config = SchedulerConfig(me.name, me.address, layout.authority, layout.settings)
     scheduler = _python("roust_server.daemon", folder / "server.json", config)
-    write_private(folder / "nats.conf", configuration(program, me, everyone, authority, folder))
+    peers = tuple(server for server in everyone if server != me)
+    plan = BusPlan(me, LOOPBACK, folder, "dev" if peers else "", peers)
+    write_private(folder / "nats.conf", configuration(program, plan, layout.authority))
     return Member(
         me.name, "server", (Process((program.path, "--config"), str(folder / "nats.conf")), scheduler)
     )
@@ -75,15 +78,15 @@ def _server(
 
 def _node(layout: Layout, folder: Path) -> Member:
     config = AgentConfig(
-        layout.authority.for_node(folder.name, layout.servers),
-        data_folder=str(folder / "data"),
+        data_dir=str(folder / "data"),
         cpu=layout.shape.node_cpu,
         memory=layout.shape.node_memory,
         raw_exec=True,
         timings=layout.settings.timings,
     )
-    agent = _python("roust_agent.daemon", folder / "agent.json", config)
-    return Member(folder.name, "node", (agent,), (folder.name,), config.data_folder)
+    credential = layout.authority.for_node(folder.name, layout.servers)
+    agent = _python("roust_agent.daemon", folder / "agent.json", (config, credential))
+    return Member(folder.name, "node", (agent,), (folder.name,), config.data_dir)
 
 
 def _python(module: str, path: Path, config: object) -> Process:
@@ -92,10 +95,13 @@ def _python(module: str, path: Path, config: object) -> Process:
     return Process((sys.executable, "-m", module), str(path))
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
+    """The port after each is free too."""
     found: set[int] = set()
     while len(found) < count:
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind((LOOPBACK, random.choice(_PORTS)))
-            found.add(probe.getsockname()[1])
+        port = random.choice(_PORTS)
+        with socket.socket() as first, socket.socket() as second, contextlib.suppress(OSError):
+            first.bind((LOOPBACK, port))
+            second.bind((LOOPBACK, port + 1))
+            found.add(port)
     return list(found)

@@ -1,9 +1,9 @@
-"""An evaluated job block to the model, by what the model declares."""
+"""An evaluated block to a job or a daemon's settings, by what their types declare."""
 
 from decimal import Decimal
 from functools import cache
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from msgspec import NODEFAULT, structs
 
@@ -15,10 +15,13 @@ from roust_protocol.hcl.source import Place, blaming
 from roust_protocol.hcl.syntax import Attribute, Body
 from roust_protocol.hcl.values import Value, as_bool, as_integer, as_list, as_map, as_number, as_string
 from roust_protocol.model.declaration import Block, Declared, Field, declared_fields
+from roust_protocol.model.declared_checks import check_value
 from roust_protocol.model.drivers import DRIVER_SCHEMAS
 from roust_protocol.model.findings import FieldPath
 from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Job
 from roust_protocol.model.validation import check_job
+
+B = TypeVar("B", bound=Block)
 
 _Policies = dict[type[Block], Block]  # what a partial block of each kind is laid over
 _Values = dict[str, Any]
@@ -27,8 +30,8 @@ _CONFIG = dict[str, Any]  # the type of a block whose fields the task's driver d
 _NANOSECONDS = 10**9
 
 
-class JobDecoder:
-    """Decodes one job, and remembers where each field was written so that any problem gets its line."""
+class Decoder:
+    """Decodes one block, and remembers where each field was written so that any problem gets its line."""
 
     def __init__(self, problems: list[Problem]) -> None:
         self.warnings: list[Problem] = []
@@ -36,7 +39,7 @@ class JobDecoder:
         self._places: dict[FieldPath, Place] = {}
         self._failed: set[FieldPath] = set()
 
-    def decode(self, body: Body[Outcome]) -> Job:
+    def decode_job(self, body: Body[Outcome]) -> Job:
         """The job is sound only if no problem was added."""
         job = self._block(Job, _spelt_out(body), (), {})
         assert isinstance(job, Job)
@@ -49,6 +52,13 @@ class JobDecoder:
                 if problem.path not in doubtful and problem.path[:-1] not in self._failed:
                     self._problems.append(self._located(problem))
         return job
+
+    def decode_config(self, kind: type[B], body: Body[Outcome]) -> B:
+        config = self._block(kind, body, (), {})
+        assert isinstance(config, kind)
+        for finding in check_value(config, kind, Field(), ()):
+            self._problems.append(self._located(Problem("", finding.cause, finding.cure, finding.path)))
+        return config
 
     def _located(self, problem: Problem) -> Problem:
         path = problem.path

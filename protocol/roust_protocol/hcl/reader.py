@@ -1,12 +1,12 @@
-"""From a job file to a job that has passed validation."""
+"""From a file to a job that has passed validation, or to a daemon's settings."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from roust_protocol.errors import Problem, SpecError
-from roust_protocol.hcl.decoder import JobDecoder
+from roust_protocol.hcl.decoder import B, Decoder
 from roust_protocol.hcl.evaluator import Evaluator, Outcome, unwrap
 from roust_protocol.hcl.names import plain_attributes, unknown_name
 from roust_protocol.hcl.parser import parse_file
@@ -53,10 +53,22 @@ def read_job(
     with collecting(problems):
         file = parse_file(text, filename, problems)
         values = resolve_variables(file, variables, variable_files, environ, problems)
-        decoder = JobDecoder(problems)
-        job = decoder.decode(_evaluate_job(file, values, problems))
+        decoder = Decoder(problems)
+        job = decoder.decode_job(_evaluate_job(file, values, problems))
         if not problems:
             return JobFile(job, decoder.warnings)
+    raise SpecError(sorted(dict.fromkeys(problems), key=_position))
+
+
+def load_config(path: Path, kind: type[B]) -> B:
+    """Raises SpecError."""
+    problems: list[Problem] = []
+    with collecting(problems):
+        file = parse_file(read_text(path), str(path), problems)
+        body = Evaluator({"var": {}, "local": {}}).body(structs.replace(file, type="the config file"))
+        config = Decoder(problems).decode_config(kind, body)
+        if not problems:
+            return config
     raise SpecError(sorted(dict.fromkeys(problems), key=_position))
 
 

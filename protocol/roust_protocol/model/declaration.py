@@ -21,6 +21,7 @@ class Field:
     minimum: float = 0
     maximum: float = 2**31 - 1
     in_place: bool = False  # running allocs take a change to it without being replaced
+    help: str = ""  # of a daemon's setting, which is then also a flag and an environment variable
     deprecated: str = ""  # accepted with this warning
 
 

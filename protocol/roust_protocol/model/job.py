@@ -167,7 +167,7 @@ class Job(Block, frozen=True, kw_only=True):
 
     id: Annotated[str, Field(label=True)]
     name: str = ""  # the id, if empty
-    namespace: Literal["default"] = "default"
+    namespace: str = "default"
     region: Literal["global"] = "global"
     type: JobType = "service"
     priority: Annotated[int, Field(minimum=1, maximum=100, in_place=True)] = 50

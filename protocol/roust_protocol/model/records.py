@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from roust_protocol.errors import NotFound, Refused
+from roust_protocol.errors import Denied, NotFound, Refused
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
 from roust_protocol.model.progress import Progress, Text, Time
 from roust_protocol.reasons import Heard, Reason, Wait
@@ -22,12 +22,14 @@ class Cluster(Record, frozen=True):
     led_since: float = 0.0
     locked_pools: tuple[str, ...] = ()  # those that have had a drain, and so have a key in the lock
     snapshots: tuple[int, ...] = ()  # the log sequences at which the kept snapshots were cut
+    bus: str = ""  # the name of the replicated bus; empty while the first server is alone
 
 
 class JobVersion(Record, frozen=True):
     spec: Job
     version: int
     submitted_at: float
+    submitted_by: str = ""
 
 
 class JobHead(Record, frozen=True):
@@ -142,6 +144,7 @@ class Node(Record, frozen=True):
     eligible: bool = True
     leftovers: bool = False  # it is stopping allocs that the cluster has forgotten, so its room is unknown
     drained_at: float | None = None  # when its last drain completed, while it is still ineligible
+    changed_by: str = ""  # who last drained it or set its eligibility
 
 
 EvaluationStatus = Literal["pending", "waiting", "blocked", "complete", "superseded"]
@@ -160,6 +163,7 @@ class Evaluation(Record, frozen=True):
     placed: int = 0
     stopped: int = 0
     closed_at: float | None = None
+    asked_by: str = ""  # if a command opened it
 
 
 class Baseline(Struct, frozen=True, gc=False):
@@ -191,15 +195,19 @@ class Drain(Record, frozen=True):
 
 
 class Failure(Struct, frozen=True, gc=False):
-    kind: Literal["not found", "refused"]
+    kind: Literal["not found", "refused", "denied"]
     message: str
 
     @classmethod
     def of(cls, error: NotFound | Refused) -> "Failure":
-        return cls("not found" if isinstance(error, NotFound) else "refused", str(error))
+        if isinstance(error, NotFound):
+            return cls("not found", str(error))
+        return cls("denied" if isinstance(error, Denied) else "refused", str(error))
 
     def error(self) -> NotFound | Refused:
-        return NotFound(self.message) if self.kind == "not found" else Refused(self.message)
+        if self.kind == "not found":
+            return NotFound(self.message)
+        return Denied(self.message) if self.kind == "denied" else Refused(self.message)
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):

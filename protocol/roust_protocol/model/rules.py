@@ -13,6 +13,7 @@ from roust_protocol.model.drivers import DRIVER_SCHEMAS
 from roust_protocol.model.findings import FieldPath, Finding, Findings, subject_of
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Migrate, Reschedule, Restart, Task, Update
 from roust_protocol.model.progress import MAX_TASKS
+from roust_protocol.model.rights import NAMESPACE
 from roust_protocol.model.signals import signal_named
 
 MAX_GROUPS = 1000
@@ -29,6 +30,9 @@ def check_rules(job: Job) -> Findings:
         yield Finding(("id",), "the job's id holds a space", 'write "-" or "_" in its place')
     if job.name:
         yield from _check_name(job.name, "the job's name", ("name",))
+    if not NAMESPACE.fullmatch(job.namespace):
+        cure = 'use up to 128 letters, digits and "-"'
+        yield Finding(("namespace",), f"{quoted(job.namespace)} cannot name a namespace", cure)
     if not job.datacenters or not all(job.datacenters):
         cure = 'name at least one, or write ["*"] for all'
         yield Finding(("datacenters",), "datacenters is empty or holds an empty name", cure)

@@ -17,7 +17,7 @@ MAX_UNOBEYED = 32
 
 
 def act(state: State, command: ActOnAlloc, actor: str, moment: Moment) -> tuple[list[Change], Outcome]:
-    alloc = find_alloc(state, command.alloc)
+    alloc = find_alloc(state, command.namespace, command.alloc)
     task = command.task and find_task(state, alloc, command.task)
     try:
         signal = signal_named(command.signal).name if command.kind == "signal" else ""
@@ -26,7 +26,7 @@ def act(state: State, command: ActOnAlloc, actor: str, moment: Moment) -> tuple[
     action = Action(command.kind, actor, task, signal)
     if objection := _objection(alloc, action):
         raise Refused(f"cannot {action.kind} {alloc.name} ({alloc.id[:8]}): {objection}")
-    changes, evaluation = open_evaluation(state, alloc.job, Requested(action.kind, actor), moment)
+    changes, evaluation = open_evaluation(state, alloc.job, Requested(action.kind, actor), actor, moment)
     return [replace(alloc, asked=(*alloc.asked, action)), *changes], Outcome(alloc.id, evaluation)
 
 

@@ -10,11 +10,13 @@ from roust_server.state.changes import (
     RemoveAlloc,
     RemoveEvaluation,
     RemoveJob,
+    RemoveMember,
     RemoveNode,
     RemoveReceipt,
     RemoveVersion,
 )
 from roust_server.state.job_state import JobState
+from roust_server.state.members import Members
 from roust_server.state.state import State
 
 KEPT_VERSIONS = 6
@@ -41,6 +43,20 @@ def _cluster_garbage(state: State, due: CollectionDue) -> Iterator[Change]:
     for alloc in state.stranded():
         if alloc.purged:
             yield RemoveAlloc(alloc.job, alloc.node, alloc.id)
+    yield from _expired_members(state.members, due.nodes_before)
+
+
+def _expired_members(members: Members, before: float) -> Iterator[RemoveMember]:
+    """Long after they expired, since it is the bus's clock that turns them away, and not ours."""
+    for token in members.tokens.values():
+        if token.has_expired(before):
+            yield RemoveMember("tokens", token.id)
+    for enrolment in members.enrolments.values():
+        if enrolment.key and enrolment.expires_at < before:
+            yield RemoveMember("enrolments", enrolment.node)
+    for revocation in members.revocations.values():
+        if revocation.until is not None and revocation.until < before:
+            yield RemoveMember("revocations", revocation.key)
 
 
 def _job_garbage(state: State, job: JobState, due: CollectionDue) -> Iterator[Change]:

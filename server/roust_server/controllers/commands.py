@@ -5,7 +5,7 @@ from typing import assert_never
 from roust_protocol import requests
 from roust_protocol.errors import NotFound, Refused
 from roust_protocol.model.records import Failure, Outcome, Receipt
-from roust_server.controllers import allocs, drains, jobs, nodes
+from roust_server.controllers import allocs, drains, enrolments, jobs, nodes, servers, tokens
 from roust_server.events import Commanded, Moment
 from roust_server.state.changes import Change
 from roust_server.state.state import State
@@ -22,22 +22,35 @@ def obey(state: State, event: Commanded, moment: Moment) -> list[Change]:
 
 
 def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Change], Outcome]:
+    actor = event.actor
     match command := event.command:
         case requests.RunJob():
-            return jobs.run(state, command, moment)
+            return jobs.run(state, command, actor, moment)
         case requests.ScaleJob():
-            return jobs.scale(state, command, moment)
+            return jobs.scale(state, command, actor, moment)
         case requests.StopJob():
-            return jobs.stop(state, command, moment)
+            return jobs.stop(state, command, actor, moment)
         case requests.ActOnAlloc():
-            return allocs.act(state, command, event.actor, moment)
+            return allocs.act(state, command, actor, moment)
         case requests.DrainNode():
-            return drains.request(state, command, moment), Outcome(command.node)
+            return drains.request(state, command, actor, moment), Outcome(command.node)
         case requests.CancelDrain():
-            return drains.cancel(state, command), Outcome(command.node)
+            return drains.cancel(state, command, actor), Outcome(command.node)
         case requests.SetEligibility():
-            return nodes.set_eligibility(state, command), Outcome(command.node)
+            return nodes.set_eligibility(state, command, actor), Outcome(command.node)
         case requests.PurgeNode():
             return nodes.purge(state, command, moment.now), Outcome(command.node)
+        case requests.EnrolNode():
+            return enrolments.enrol(state, command, event, moment.now), Outcome(command.node)
+        case requests.RevokeNode():
+            return enrolments.revoke(state, command, actor, moment.now)
+        case requests.CreateToken():
+            return tokens.create(state, command, actor, moment.now)
+        case requests.RevokeToken():
+            return tokens.revoke(state, command), Outcome(command.name)
+        case requests.AddServer():
+            return servers.add(state, command), Outcome(command.server.name)
+        case requests.RemoveServer():
+            return servers.remove(state, command), Outcome(command.name)
         case _:
             assert_never(command)

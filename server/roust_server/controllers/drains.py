@@ -17,13 +17,13 @@ from roust_server.state.lookup import find_node
 from roust_server.state.state import State
 
 
-def request(state: State, command: DrainNode, moment: Moment) -> list[Change]:
+def request(state: State, command: DrainNode, actor: str, moment: Moment) -> list[Change]:
     """Asking again changes the deadline, and keeps the place in the queue."""
     node = find_node(state, command.node)
     drain = state.drains.get(node.name) or Drain(node.name, node.fingerprint.pool, moment.index, moment.now)
     deadline = None if command.deadline is None else moment.now + command.deadline
     changes: list[Change] = [
-        replace(node, eligible=False, drained_at=None),
+        replace(node, eligible=False, drained_at=None, changed_by=actor),
         replace(drain, deadline=deadline, forced=drain.forced or command.force),
     ]
     if drain.pool not in (pools := state.cluster.locked_pools):
@@ -31,10 +31,12 @@ def request(state: State, command: DrainNode, moment: Moment) -> list[Change]:
     return changes
 
 
-def cancel(state: State, command: CancelDrain) -> list[Change]:
+def cancel(state: State, command: CancelDrain, actor: str) -> list[Change]:
     node = find_node(state, command.node)
     ended: list[Change] = [RemoveDrain(node.name)] if node.name in state.drains else []
-    return ended if command.keep_ineligible else [*ended, replace(node, eligible=True, drained_at=None)]
+    if not command.keep_ineligible:
+        node = replace(node, eligible=True, drained_at=None)
+    return [*ended, replace(node, changed_by=actor)]
 
 
 def lock_holders(state: State) -> dict[str, dict[str, int]]:

@@ -77,13 +77,13 @@ def mark_down(state: State, event: NodeFellSilent, now: float) -> list[Change]:
     return [node, *(_cut_off(state, alloc, event.last_heard) for alloc in state.on_node(node.name))]
 
 
-def set_eligibility(state: State, command: SetEligibility) -> list[Change]:
+def set_eligibility(state: State, command: SetEligibility, actor: str) -> list[Change]:
     node = find_node(state, command.node)
     if not command.eligible:
-        return [replace(node, eligible=False)]
+        return [replace(node, eligible=False, changed_by=actor)]
     if node.name in state.drains:
         raise Refused(f"{node.name} is draining; `roust node drain --disable {node.name}` ends that")
-    return [replace(node, eligible=True, drained_at=None)]
+    return [replace(node, eligible=True, drained_at=None, changed_by=actor)]
 
 
 def purge(state: State, command: PurgeNode, now: float) -> list[Change]:

@@ -73,14 +73,14 @@ class Inbox:
                 log.warning("dropping malformed messages", node=node, cause=str(error)[:200])
 
     async def from_client(self, envelope: Envelope) -> None:
-        actor = subjects.name_in(envelope.subject)
+        token = subjects.name_in(envelope.subject)
         # The bus does not check reply subjects, so a client could aim our answer at anyone.
-        if not subjects.is_in_inbox(envelope.reply, "client", actor) or not self._admit(
-            envelope, MAX_PER_CLIENT
+        if not (
+            subjects.is_in_inbox(envelope.reply, "client", token) and self._admit(envelope, MAX_PER_CLIENT)
         ):
             return
         try:
-            self.put(Call(actor, envelope.reply, _checked_request(envelope.data)))
+            self.put(Call(token, envelope.reply, _checked_request(envelope.data)))
         except Refused as error:
             await self._bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=Failure.of(error))))
 

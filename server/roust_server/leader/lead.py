@@ -6,13 +6,16 @@ from contextlib import AsyncExitStack
 from roust_protocol import subjects
 from roust_server.controllers.drains import lock_holders
 from roust_server.leader.client_desk import Call
+from roust_server.leader.doorman import Doorman
 from roust_server.leader.inbox import Heard, Inbox
 from roust_server.leader.news import log_news
+from roust_server.leader.outgoing import Outgoing
 from roust_server.leader.rounds import Rounds
 from roust_server.leader.sender import Sender
 from roust_server.log.compactor import Compactor
 from roust_server.log.lock import DrainLock
 from roust_server.log.writer import LogWriter
+from roust_server.queries import roster
 from roust_server.state.state import State
 from roust_server.world import World
 
@@ -21,17 +24,20 @@ async def lead(world: World, state: State, writer: LogWriter) -> None:
     """Ends only by raising Deposed, after which the state is ahead of the log and must be discarded."""
     bus, clock, timings = world.bus, world.clock, world.settings.timings
     inbox, sender = Inbox(bus, clock), Sender(bus)
-    rounds = Rounds(state, world.settings, world.new_seed, clock())
+    rounds = Rounds(state, world)
     lock = DrainLock(world.store, state.cluster.epoch, timings.bus_retry)
     compactor = Compactor(world.store, writer, state, world.settings.snapshot_after)
+    doorman = Doorman(world, state)
 
     async with AsyncExitStack() as subscriptions, asyncio.TaskGroup() as tasks:
         subscriptions.push_async_callback(await bus.subscribe(subjects.from_node("*"), inbox.from_node))
         subscriptions.push_async_callback(await bus.subscribe(subjects.from_client("*"), inbox.from_client))
         tasks.create_task(lock.run(inbox.put), name="drain lock")
         tasks.create_task(compactor.run(inbox.put), name="compactor")
+        tasks.create_task(doorman.run(), name="doorman")
         tasks.create_task(sender.send_listings(), name="listings")
-        mishaps = 0
+        await bus.publish(subjects.NEW_LEADER, b"")
+        mishaps, next_roll_call = 0, 0.0
         while True:
             arrived = await inbox.take(min(rounds.next_time(), rounds.now + timings.idle_append) - clock())
             last_round, rounds.now = rounds.now, clock()
@@ -44,13 +50,17 @@ async def lead(world: World, state: State, writer: LogWriter) -> None:
                 if isinstance(item, Heard):
                     rounds.nodes.hear(*item)
                 elif isinstance(item, Call):
-                    rounds.clients.hear(item)
+                    rounds.clients.hear(item, rounds.now)
                 else:
                     rounds.submit(item)
             batch = rounds.finish()
             await writer.append(batch)
 
             await sender.send(rounds.outgoing())
+            if state.members.servers and rounds.now >= next_roll_call:
+                next_roll_call = rounds.now + timings.idle_append / 2
+                await sender.send([Outgoing(subjects.ROSTER, roster(state, clock()))])
             lock.want(lock_holders(state))
             compactor.consider()
+            doorman.consider()
             log_news(batch)

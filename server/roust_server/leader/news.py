@@ -2,8 +2,8 @@
 
 import structlog
 
-from roust_protocol.model.records import Drain, Node
-from roust_server.events import Decision, EvaluationDue, NodeReported, SnapshotSaved
+from roust_protocol.model.records import Drain, Node, Receipt
+from roust_server.events import Commanded, Decision, EvaluationDue, NodeReported, SnapshotSaved
 from roust_server.state.changes import RemoveDrain, RemoveNode
 
 log = structlog.get_logger()
@@ -11,6 +11,13 @@ log = structlog.get_logger()
 
 def log_news(batch: list[Decision]) -> None:
     for decision in batch:
+        if isinstance(decision.event, Commanded) and isinstance(receipt := decision.changes[-1], Receipt):
+            outcome = (
+                {"refused": receipt.failure.message}
+                if receipt.failure
+                else {"subject": receipt.result.subject}
+            )
+            log.info("command", actor=receipt.actor, command=type(decision.event.command).__name__, **outcome)
         if isinstance(decision.event, SnapshotSaved):
             log.info("snapshot saved", sequence=decision.event.sequence)
         elif not isinstance(decision.event, EvaluationDue | NodeReported):

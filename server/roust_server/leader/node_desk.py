@@ -14,6 +14,7 @@ from roust_protocol.node_messages import (
     Hello,
     Order,
     Rejected,
+    Renew,
     Report,
     Restarting,
     Stamp,
@@ -23,6 +24,7 @@ from roust_protocol.node_messages import (
 from roust_protocol.reasons import Migrating, Replaces
 from roust_server.controllers.nodes import name_is_taken
 from roust_server.events import Event, NodeCleared, NodeGreeted, NodeReported, NodeRestarting
+from roust_server.leader.issuer import Issuer
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.outgoing import Outgoing
 from roust_server.state.lookup import find_group
@@ -32,9 +34,12 @@ _SpecKey = tuple[JobKey, int, str]  # a job, a version and a group
 
 
 class NodeDesk:
-    def __init__(self, state: State, liveness: Liveness, submit: Callable[[Event], bool]) -> None:
+    def __init__(
+        self, state: State, liveness: Liveness, issuer: Issuer, submit: Callable[[Event], bool]
+    ) -> None:
         self._state = state
         self._liveness = liveness
+        self._issuer = issuer
         self._submit = submit
         self._sent_versions = dict(state.desired_versions)
         # What is owed to each node once this round is acknowledged.
@@ -44,9 +49,15 @@ class NodeDesk:
         self._revisions: dict[str, dict[str, int]] = {}
         self._strangers: dict[str, str] = {}  # their ids, by name
         self._rejected: dict[str, str] = {}
+        self._renewals: dict[str, None] = {}
         self._specs: dict[_SpecKey, Job] = {}
 
     def hear(self, name: str, message: FromNode, at: float) -> None:
+        if self._state.members.is_revoked(name):  # the bus will drop it too, once it has been told
+            return
+        if isinstance(message, Renew):
+            self._renew(name, message, at)
+            return
         node = self._state.nodes.get(name)
         node_id = message.fingerprint.id if isinstance(message, Hello) else message.node_id
         is_foreign = isinstance(message, Hello) and message.cluster not in ("", self._state.cluster.id)
@@ -94,8 +105,16 @@ class NodeDesk:
                 yield Outgoing(subjects.to_node(name), Ack(stamp, node_id, None))
         for name, node_id in self._rejected.items():
             yield Outgoing(subjects.to_node(name), Rejected(stamp, node_id))
+        for name in self._renewals:
+            if renewed := self._issuer.credential_of(name):
+                yield Outgoing(subjects.to_node(name), renewed)
         self._changed, self._resyncs, self._heartbeats, self._revisions = {}, {}, {}, {}
-        self._strangers, self._rejected, self._specs = {}, {}, {}
+        self._strangers, self._rejected, self._renewals, self._specs = {}, {}, {}, {}
+
+    def _renew(self, name: str, message: Renew, at: float) -> None:
+        if name not in self._renewals and (renewal := self._issuer.renewal(name, message.jwt, at)):
+            self._submit(renewal)
+        self._renewals[name] = None
 
     def _take_heartbeat(self, node: Node, beat: Heartbeat, at: float) -> None:
         self._heartbeats[node.name] = beat.sent_at

@@ -1,6 +1,6 @@
 """One round of leading, without I/O: hear what has arrived, decide, and then say what is to be sent."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import structlog
 
@@ -8,11 +8,12 @@ from roust_server.decide import decide
 from roust_server.events import Decision, Event, Moment
 from roust_server.leader.agenda import Agenda
 from roust_server.leader.client_desk import ClientDesk
+from roust_server.leader.issuer import Issuer
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.node_desk import NodeDesk
 from roust_server.leader.outgoing import Outgoing
-from roust_server.settings import Settings
 from roust_server.state.state import State
+from roust_server.world import World
 
 log = structlog.get_logger()
 
@@ -21,14 +22,16 @@ _COST_OF_A_LOOK = 5
 
 
 class Rounds:
-    def __init__(self, state: State, settings: Settings, new_seed: Callable[[], bytes], now: float) -> None:
+    def __init__(self, state: State, world: World) -> None:
+        settings, now = world.settings, world.clock()
+        issuer = Issuer(state, world.authority, settings.timings.credential_life)
         self.now = now
         self.liveness = Liveness(state, settings.timings, now)
-        self.nodes = NodeDesk(state, self.liveness, self.submit)
-        self.clients = ClientDesk(state, self.submit)
+        self.nodes = NodeDesk(state, self.liveness, issuer, self.submit)
+        self.clients = ClientDesk(state, issuer, self.submit)
         self._agenda = Agenda(state, settings, now)
         self._state = state
-        self._new_seed = new_seed
+        self._new_seed = world.new_seed
         self._batch: list[Decision] = []
         self._budget = 2 * settings.slice
         self._spent = 0

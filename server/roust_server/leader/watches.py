@@ -4,10 +4,18 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Generic, TypeVar
 
+from roust_protocol.model.members import Enrolment, Revocation, Server, Token
 from roust_protocol.model.records import Alloc, Cluster, Drain, JobHead, JobVersion, Node, Receipt
 from roust_server.events import Decision
 from roust_server.queries import Topic
-from roust_server.state.changes import Change, RemoveAlloc, RemoveDrain, RemoveNode, RemoveReceipt
+from roust_server.state.changes import (
+    Change,
+    RemoveAlloc,
+    RemoveDrain,
+    RemoveMember,
+    RemoveNode,
+    RemoveReceipt,
+)
 
 Watcher = TypeVar("Watcher")
 
@@ -65,7 +73,7 @@ def _topics(change: Change) -> tuple[Topic, ...]:
             return change.job, change.node, None
         case Receipt() | RemoveReceipt() | JobVersion():
             return ()
-        case Cluster():
+        case Cluster() | Server() | Token() | Enrolment() | Revocation() | RemoveMember():
             return (None,)
         case JobHead():
             return change.key, None

@@ -18,6 +18,8 @@ class Replica:
 
     async def catch_up(self) -> None:
         """Read to the end of the log. Raises Unavailable, and can then be called again."""
+        if not self.state.cluster.id:
+            await self._restore()
         while True:
             try:
                 frames = await self._store.read(self.reader.position.sequence, _FRAMES_PER_READ)
@@ -31,11 +33,14 @@ class Replica:
                 return
 
     async def _restore(self) -> None:
-        """The newest snapshot may be the wreck of an upload; the log is kept from the one before."""
+        """The newest snapshot may be the wreck of an upload; the log is kept from the one before.
+
+        Every log begins with one, so a server that finds its storage empty never starts an empty cluster.
+        """
         for sequence in sorted(await self._store.list_snapshots(), reverse=True):
-            if sequence > self.reader.position.sequence:
+            if sequence > self.reader.position.sequence or not self.state.cluster.id:
                 with contextlib.suppress(Unavailable):
                     self.state, position = await restore(await self._store.load_snapshot(sequence))
                     self.reader = FrameReader(position)
                     return
-        raise Unavailable("the log was trimmed, and no snapshot can be loaded")
+        raise Unavailable("no snapshot can be loaded")

@@ -1,6 +1,9 @@
 """The only ways in which the state changes: a record is put, or removed."""
 
+from typing import Literal
+
 from roust_protocol.model.job import JobKey
+from roust_protocol.model.members import Enrolment, Revocation, Server, Token
 from roust_protocol.model.records import (
     Alloc,
     Cluster,
@@ -49,6 +52,12 @@ class RemoveReceipt(Record, frozen=True):
     request: str
 
 
-Put = Cluster | Node | JobVersion | JobHead | Alloc | Evaluation | Drain | Receipt
+class RemoveMember(Record, frozen=True):
+    table: Literal["servers", "tokens", "enrolments", "revocations"]
+    key: str
+
+
+Member = Server | Token | Enrolment | Revocation
+Put = Cluster | Node | JobVersion | JobHead | Alloc | Evaluation | Drain | Receipt | Member
 Remove = RemoveJob | RemoveVersion | RemoveEvaluation | RemoveAlloc | RemoveNode | RemoveDrain | RemoveReceipt
-Change = Put | Remove
+Change = Put | Remove | RemoveMember

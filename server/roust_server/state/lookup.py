@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from roust_protocol.errors import NotFound, Refused, did_you_mean
 from roust_protocol.model.job import Group, Job, JobKey
+from roust_protocol.model.members import Server, Token
 from roust_protocol.model.records import Alloc, Evaluation, Node
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
@@ -19,13 +20,27 @@ _SUGGESTION_POOL = 1000  # comparing a typo with every name would stall the lead
 def find_job(state: State, key: JobKey) -> JobState:
     if job := state.jobs.get(key):
         return job
-    raise _missing("job", key.id, (known.id for known in state.jobs), "`roust job status` lists them")
+    neighbours = (known.id for known in state.jobs if known.namespace == key.namespace)
+    raise _missing("job", key.id, neighbours, "`roust job status` lists them")
 
 
 def find_node(state: State, name: str) -> Node:
     if node := state.nodes.get(name):
         return node
     raise _missing("node", name, state.nodes, "`roust node status` lists them")
+
+
+def find_token(state: State, name: str) -> Token:
+    if token := state.members.token_named(name):
+        return token
+    names = (token.name for token in state.members.tokens.values())
+    raise _missing("token", name, names, "`roust token list` lists them")
+
+
+def find_server(state: State, name: str) -> Server:
+    if server := state.members.servers.get(name):
+        return server
+    raise _missing("server", name, state.members.servers, "`roust cluster status` lists them")
 
 
 def find_group(job: Job, name: str) -> Group:
@@ -44,26 +59,26 @@ def group_of(state: State, alloc: Alloc) -> Group:
     return group
 
 
-def find_alloc(state: State, name: str) -> Alloc:
+def find_alloc(state: State, namespace: str, name: str) -> Alloc:
     """By id, the start of an id, `job[index]` or `job.group[index]`."""
     if slot := re.fullmatch(r"(.+)\[([0-9]{1,9})\]", name):
-        matches = _newest_in_slot(state, slot[1], int(slot[2]))
+        matches = _newest_in_slot(state, namespace, slot[1], int(slot[2]))
     else:
         matches = [state.allocs[name]] if name in state.allocs else state.allocs_starting_with(name)
-    return _only("alloc", name, [alloc for alloc in matches if not alloc.purged])
+    return _only("alloc", name, [a for a in matches if not a.purged and a.job.namespace == namespace])
 
 
-def find_evaluation(state: State, name: str) -> Evaluation:
-    if evaluation := state.evaluations.get(name):
-        return evaluation
-    return _only("evaluation", name, [e for e in state.evaluations.values() if e.id.startswith(name)])
+def find_evaluation(state: State, namespace: str, name: str) -> Evaluation:
+    known = state.evaluations
+    matches = [known[name]] if name in known else [e for e in known.values() if e.id.startswith(name)]
+    return _only("evaluation", name, [e for e in matches if e.job.namespace == namespace])
 
 
-def _newest_in_slot(state: State, stem: str, index: int) -> list[Alloc]:
+def _newest_in_slot(state: State, namespace: str, stem: str, index: int) -> list[Alloc]:
     """Job ids and group names may both hold dots, so every split is tried."""
     newest = []
     for cut in (len(stem), *(dot.start() for dot in re.finditer(r"\.", stem))):
-        job = state.jobs.get(JobKey("default", stem[:cut]))
+        job = state.jobs.get(JobKey(namespace, stem[:cut]))
         for name, group in job.groups.items() if job else ():
             if stem[cut + 1 :] in ("", name) and (
                 alloc := group.filled.get(index) or group.retired.get(index)

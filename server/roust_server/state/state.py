@@ -1,26 +1,30 @@
 """The state of the cluster: immutable records, with indexes that `apply` keeps in step."""
 
 from collections.abc import Collection, Iterable
-from typing import assert_never
 
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, JobHead, JobVersion, Node, Receipt
 from roust_server.state.changes import (
     Change,
+    Member,
     Put,
     Remove,
     RemoveAlloc,
     RemoveDrain,
     RemoveEvaluation,
     RemoveJob,
+    RemoveMember,
     RemoveNode,
     RemoveReceipt,
     RemoveVersion,
 )
 from roust_server.state.columns import NodeColumns
 from roust_server.state.job_state import JobState
+from roust_server.state.members import Members
 
-_NotAnAlloc = Cluster | Node | JobVersion | JobHead | Evaluation | Drain | Receipt | Remove
+_NotAnAlloc = (
+    Cluster | Node | JobVersion | JobHead | Evaluation | Drain | Receipt | Member | Remove | RemoveMember
+)
 
 
 class State:
@@ -35,6 +39,7 @@ class State:
         self.evaluations: dict[str, Evaluation] = {}
         self.drains: dict[str, Drain] = {}  # by node, and so in the order of the queue
         self.receipts: dict[tuple[str, str], Receipt] = {}
+        self.members = Members()
         self.desired_versions: dict[str, int] = {}  # by node: the index at which its orders last changed
 
         self.columns = NodeColumns()
@@ -68,6 +73,7 @@ class State:
             *self.evaluations.values(),
             *self.drains.values(),
             *self.receipts.values(),
+            *self.members.records(),
         ]
 
     def apply(self, index: int, changes: Iterable[Change]) -> list[Alloc]:
@@ -123,7 +129,7 @@ class State:
             case RemoveReceipt():
                 del self.receipts[change.actor, change.request]
             case _:
-                assert_never(change)
+                self.members.apply(change)
 
     def _put_alloc(self, alloc: Alloc) -> bool:
         """Returns whether this changes what the alloc's node should do."""

@@ -1,0 +1,78 @@
+"""The client's methods for the cluster itself: its servers, tokens and nodes' credentials."""
+
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from roust.transport import Transport
+from roust_protocol import requests
+from roust_protocol.credentials import Credential
+from roust_protocol.errors import Refused
+from roust_protocol.health import ServerHealth
+from roust_protocol.keys import Key, digest_of
+from roust_protocol.model.members import Server, Token
+from roust_protocol.model.records import Cluster, Outcome
+from roust_protocol.model.rights import Rights
+from roust_protocol.views import Admission, Issued, Roster
+
+T = TypeVar("T")
+
+
+class NewToken(NamedTuple):
+    name: str
+    secret: str  # made here, and known nowhere else
+
+
+class Administrator:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    async def cluster(self) -> Cluster:
+        return await self._call(requests.GetCluster(), Cluster)
+
+    async def roster(self) -> Roster:
+        return await self._call(requests.ListServers(), Roster)
+
+    async def health(self) -> list[ServerHealth]:
+        """It needs no leader. The dev cluster's servers report none."""
+        return await self._transport.health() if self._transport.credential.ca else []
+
+    async def remove_server(self, name: str) -> Outcome:
+        """It must have stopped, which shows that the others can do without it."""
+        if any(server.name == name and server.up for server in await self.health()):
+            raise Refused(f"{name} is running; stop it, and then remove it")
+        return await self._call(requests.RemoveServer(name), Outcome)
+
+    async def tokens(self) -> list[Token]:
+        return await self._call(requests.ListTokens(), list[Token])
+
+    async def own_token(self) -> Token:
+        return await self._call(requests.GetOwnToken(), Token)
+
+    async def create_token(self, name: str, *grants: str, ttl: float | None = None) -> NewToken:
+        """Grants are such as `node-read`, `read-job@prod` or `write@*`. An empty name gets one made up."""
+        key = Key("user")
+        issued = await self._call(requests.CreateToken(name, key.public, Rights.parse(grants), ttl), Issued)
+        secret = replace(
+            self._transport.credential, name=digest_of(key.public), jwt=issued.jwt, seed=key.seed
+        )
+        return NewToken(issued.name, secret.token)
+
+    async def revoke_token(self, name: str) -> Outcome:
+        return await self._call(requests.RevokeToken(name), Outcome)
+
+    async def revoke_node(self, node: str) -> Outcome:
+        """Cut it off, count its allocs as lost, and free its name."""
+        return await self._call(requests.RevokeNode(node), Outcome)
+
+    async def enrol_node(self, node: str, key: Key) -> Credential:
+        """What `roust agent --join` does."""
+        issued = await self._call(requests.EnrolNode(node, key.public), Issued)
+        return replace(self._transport.credential, role="node", name=node, jwt=issued.jwt, seed=key.seed)
+
+    async def add_server(self, server: Server) -> Admission:
+        """What `roust server --join` does."""
+        return await self._call(requests.AddServer(server), Admission)
+
+    async def _call(self, body: requests.Command | requests.Query, kind: type[T]) -> T:
+        return (await self._transport.call(body, kind))[0]
