@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from roust_protocol import subjects
 from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential
+from roust_protocol.files import Unwritable
 from roust_protocol.keys import Claims
 from roust_protocol.node_messages import Renew
 from roust_protocol.timings import Timings
@@ -53,6 +54,6 @@ class Renewal:
                     subjects.from_node(credential.name), msgspec.msgpack.encode(Renew(credential.jwt))
                 )
             if credential != saved:
-                with contextlib.suppress(OSError):  # a full disk; it is tried again
+                with contextlib.suppress(Unwritable):  # a full disk; it is tried again
                     self._save(credential)
                     saved = credential

@@ -9,8 +9,8 @@ from roust_protocol import requests
 from roust_protocol.credentials import Credential
 from roust_protocol.errors import Refused
 from roust_protocol.health import ServerHealth
-from roust_protocol.keys import Key, digest_of
-from roust_protocol.model.members import Server, Token
+from roust_protocol.keys import Key
+from roust_protocol.model.members import Server, Token, digest_of
 from roust_protocol.model.records import Cluster, Outcome
 from roust_protocol.model.rights import Rights
 from roust_protocol.views import Admission, Issued, Roster

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential, parse_addresses
 from roust_protocol.errors import Unreachable
-from roust_protocol.files import context_path, roust_home, write_json
+from roust_protocol.files import Unwritable, context_path, roust_home, write_json
 
 _PATIENCE_PER_SERVER = 1.0  # one that is frozen or cut off takes this long to give up on
 
@@ -31,6 +31,6 @@ async def connected(context: Path | None, token: str | None) -> AsyncIterator[Co
     bus = await Connection.open(replace(saved, servers=servers), _PATIENCE_PER_SERVER * (len(servers) + 1))
     async with contextlib.aclosing(bus):
         if token is None and bus.credential != saved:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(Unwritable):
                 write_json(context, bus.credential)
         yield bus

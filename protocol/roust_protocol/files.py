@@ -1,6 +1,8 @@
 """The small private files that roust keeps: credentials and settings."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +13,10 @@ from roust_protocol.errors import RoustError
 T = TypeVar("T")
 
 FORMAT = 1
+
+
+class Unwritable(RoustError):
+    pass
 
 
 class _Versioned(msgspec.Struct):
@@ -28,22 +34,30 @@ def context_path(home: Path) -> Path:
     return home / "context.json"
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unwritable(
+            f"cannot write {path}: {error.strerror}; check its disk, and who may write there"
+        ) from None
+
+
 def write_private(path: Path, data: bytes) -> None:
     """All or nothing, and readable by its owner alone."""
     draft = path.with_name(f"{path.name}.{os.getpid()}.new")
-    try:
+    with writing(path), ExitStack() as clean_up:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        clean_up.callback(draft.unlink, missing_ok=True)
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
+        folder = os.open(path.parent, os.O_RDONLY)
+        clean_up.callback(os.close, folder)
         os.fsync(folder)  # or a power cut could undo the rename
-    finally:
-        os.close(folder)
 
 
 def write_json(path: Path, content: object) -> None:

@@ -2,7 +2,6 @@
 
 import binascii
 from base64 import b32encode, urlsafe_b64decode, urlsafe_b64encode
-from hashlib import sha256
 from secrets import token_bytes, token_hex
 from typing import Any, Literal
 
@@ -57,11 +56,6 @@ class Key(msgspec.Struct, frozen=True):
 
     def _private(self) -> Ed25519PrivateKey:
         return Ed25519PrivateKey.from_private_bytes(self.seed)
-
-
-def digest_of(public_key: str) -> str:
-    """A short name for a key."""
-    return sha256(public_key.encode()).hexdigest()[:20]
 
 
 def to_base64(data: bytes) -> str:

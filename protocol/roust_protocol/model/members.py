@@ -1,5 +1,6 @@
 """Who belongs to a cluster: its servers, the nodes that hold credentials, and the tokens. Stored too."""
 
+from hashlib import sha256
 from typing import Annotated
 
 from msgspec import Meta
@@ -30,6 +31,11 @@ class Server(Record, frozen=True):
 
 def address_of(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def digest_of(public_key: str) -> str:
+    """A short name for a key. A token's id is this."""
+    return sha256(public_key.encode()).hexdigest()[:20]
 
 
 class Token(Record, frozen=True):

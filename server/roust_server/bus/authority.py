@@ -14,7 +14,8 @@ import msgspec
 
 from roust_protocol import subjects
 from roust_protocol.credentials import Credential, Role
-from roust_protocol.keys import Claims, Key, digest_of
+from roust_protocol.keys import Claims, Key
+from roust_protocol.model.members import digest_of
 from roust_protocol.requests import MAX_WAIT
 
 ACCOUNT_UPDATE = "$SYS.REQ.CLAIMS.UPDATE"

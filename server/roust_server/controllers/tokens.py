@@ -1,8 +1,7 @@
 """Creating and revoking tokens."""
 
 from roust_protocol.errors import Refused
-from roust_protocol.keys import digest_of
-from roust_protocol.model.members import KEYHOLDER, Revocation, Token
+from roust_protocol.model.members import KEYHOLDER, Revocation, Token, digest_of
 from roust_protocol.model.records import Outcome
 from roust_protocol.requests import CreateToken, RevokeToken
 from roust_protocol.subjects import check_name

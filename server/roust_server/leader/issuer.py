@@ -3,7 +3,7 @@
 from msgspec import json
 
 from roust_protocol.errors import Refused
-from roust_protocol.keys import digest_of
+from roust_protocol.model.members import digest_of
 from roust_protocol.node_messages import Renewed
 from roust_protocol.requests import AddServer, CreateToken, EnrolNode
 from roust_protocol.views import Admission, Issued
