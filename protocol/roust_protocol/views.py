@@ -36,6 +36,7 @@ class JobView(Struct, frozen=True):
     stopped: bool
     groups: dict[str, GroupSummary]
     evaluation: Evaluation | None  # the open one
+    held: bool = False  # since a recovery, and until an operator runs or stops it
 
 
 class NodeView(Struct, frozen=True):
@@ -51,6 +52,7 @@ class Roster(Struct, frozen=True):
     servers: list[Server]  # in the order in which they joined
     now: float  # by the leader's clock
     index: int
+    awaited: tuple[str, ...] = ()  # the nodes that a recovering cluster has yet to hear from
 
 
 class Issued(Struct, frozen=True):

@@ -23,6 +23,7 @@ class Cluster(Record, frozen=True):
     locked_pools: tuple[str, ...] = ()  # those that have had a drain, and so have a key in the lock
     snapshots: tuple[int, ...] = ()  # the log sequences at which the kept snapshots were cut
     bus: str = ""  # the name of the replicated bus; empty while the first server is alone
+    recovering: bool = False  # it is learning from its nodes what they run, and changes nothing meanwhile
 
 
 class JobVersion(Record, frozen=True):
@@ -132,7 +133,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
     agent_started_at: Time = 0.0
 
 
-NodeStatus = Literal["ready", "restarting", "lagging", "down"]
+NodeStatus = Literal["ready", "restarting", "lagging", "ahead", "down"]
 
 
 class Node(Record, frozen=True):
