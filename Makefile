@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo lint test test-full bench
+.PHONY: setup demo lint test test-full bench chaos
 
 setup: .venv/installed .venv/bin/nats-server
 
@@ -30,3 +30,16 @@ test-full: test
 
 bench: setup
 	python -m benchmarks
+
+# 500 faults with the timers scaled down, in four shards, and 30 at the default timers. Two run at a time.
+CHAOS_SEEDS = 101 102 103 104
+CHAOS_OPTIONS =
+
+chaos: setup
+	$(MAKE) --jobs 2 --keep-going --output-sync $(CHAOS_SEEDS:%=chaos-scaled-%) chaos-default-105
+
+chaos-scaled-%:
+	python -m tests.chaos --seed $* --faults 125 $(CHAOS_OPTIONS)
+
+chaos-default-%:
+	python -m tests.chaos --seed $* --faults 30 --default-timers $(CHAOS_OPTIONS)

@@ -1,0 +1,1 @@
+"""Real servers and nodes in containers, under faults. docs/chaos.md is the manual."""

@@ -1,0 +1,18 @@
+"""One seeded run. docs/chaos.md is the manual."""
+
+from tests.chaos import timers
+from tests.chaos.faults import KINDS
+from tests.chaos.launch import launch, parser
+from tests.chaos.nemesis import plan
+from tests.chaos.run import run
+
+arguments = parser("tests.chaos", "Deal faults to a cluster in containers, and check its promises.")
+arguments.add_argument("--seed", type=int, default=1)
+arguments.add_argument("--faults", type=int, default=20)
+arguments.add_argument("--default-timers", action="store_true", help="do not scale the daemons' timers down")
+arguments.add_argument("--only", nargs="+", choices=KINDS, metavar="KIND", help=f"of {', '.join(KINDS)}")
+options = arguments.parse_args()
+
+timings = timers.DEFAULT if options.default_timers else timers.SCALED
+steps = plan(options.seed, options.faults, timings, options.only)
+launch("tests.chaos", options, lambda tarball, folder: run(tarball, folder, options.seed, steps, timings))
