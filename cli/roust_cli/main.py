@@ -12,7 +12,20 @@ from roust_cli.terminal import complain
 from roust_protocol import __version__
 from roust_protocol.errors import RoustError
 
-COMMANDS = ("job", "alloc", "node", "eval", "dev", "version")
+COMMANDS = {
+    "job": "Run, inspect, scale and stop jobs.",
+    "alloc": "Inspect, stop, restart and signal allocs.",
+    "node": "Inspect, drain and remove nodes.",
+    "eval": "See the scheduler's work on a job.",
+    "cluster": "Found, inspect, back up and recover a cluster.",
+    "doctor": "Check the cluster, and say how to cure what is wrong.",
+    "token": "Create, list and revoke tokens.",
+    "login": "Save a token, for later commands to use.",
+    "server": "Run a server.",
+    "agent": "Run a node's agent.",
+    "dev": "Run a cluster on this machine, on loopback only.",
+    "version": "Print roust's version.",
+}
 INTERRUPTED = 130
 
 
@@ -25,6 +38,11 @@ class _LazyGroup(Group):
             return None
         command: click.Command = import_module(f"roust_cli.commands.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """click would import every command to describe it."""
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

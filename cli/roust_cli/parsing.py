@@ -38,8 +38,8 @@ class Group(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        known = self.list_commands(ctx)
-        if args[0] not in known and not ctx.resilient_parsing:
+        if self.get_command(ctx, args[0]) is None and not ctx.resilient_parsing:
+            known = self.list_commands(ctx)
             cure = did_you_mean(args[0], known) or f"choose from {', '.join(known)}"
             ctx.fail(f'`{ctx.command_path}` has no command "{args[0]}"; {cure}')
         return super().resolve_command(ctx, args)

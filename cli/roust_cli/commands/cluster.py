@@ -1,0 +1,44 @@
+"""`roust cluster`"""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+import click
+
+from roust import Client
+from roust_cli.parsing import Group
+from roust_cli.terminal import say
+
+_ON_A_SERVER = ("roust_cli.commands.cluster_founding", "roust_cli.commands.cluster_recovery")
+
+
+class _ClusterGroup(Group):
+    """Founding and recovery need the server's code, which `status` should not wait for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._add_the_rest()
+        return super().list_commands(ctx)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            self._add_the_rest()
+        return super().get_command(ctx, cmd_name)
+
+    def _add_the_rest(self) -> None:
+        for module in filter(find_spec, _ON_A_SERVER):
+            for subcommand in import_module(module).COMMANDS:
+                self.add_command(subcommand)
+
+
+@click.group("cluster", cls=_ClusterGroup)
+def command() -> None:
+    """Found, inspect, back up and recover a cluster."""
+
+
+@command.command()
+@click.argument("server")
+async def remove(server: str) -> None:
+    """Forget a server that has stopped for good."""
+    async with Client.connect() as client:
+        await client.remove_server(server)
+    say(f"Removed {server}. To use its machine again, empty its data folder and join it anew.")
