@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import click
 
+from roust_cli.namespaces import is_namespace_given, namespace_option
 from roust_cli.terminal import warn
 from roust_protocol.errors import RoustError, did_you_mean
 from roust_protocol.model.job import Job
@@ -22,11 +23,11 @@ _variable_files = click.option(
 
 
 def job_file_options(function: Function) -> Function:
-    return _file(_variables(_variable_files(function)))
+    return _file(_variables(_variable_files(namespace_option(function))))
 
 
-def read_job_file(file: Path, var: Sequence[str], var_file: Sequence[Path]) -> Job:
-    """Prints its warnings."""
+def read_job_file(file: Path, var: Sequence[str], var_file: Sequence[Path], namespace: str) -> Job:
+    """Prints its warnings. The namespace is for a job whose file names none."""
     from roust_protocol.hcl import read_job
 
     read = read_job(
@@ -35,9 +36,12 @@ def read_job_file(file: Path, var: Sequence[str], var_file: Sequence[Path]) -> J
         variables=dict(map(_assignment, var)),
         variable_files=var_file,
         environ=os.environ,
+        namespace=namespace,
     )
     for warning in read.warnings:
         warn(warning)
+    if namespace != read.job.namespace and is_namespace_given():
+        raise RoustError(f'{file}: the job is in namespace "{read.job.namespace}"; leave --namespace out')
     return read.job
 
 

@@ -5,13 +5,17 @@ from functools import cache
 import click
 import msgspec
 
-_DERIVED = ("name", "desired")
+_DERIVED = ("name", "desired", "address", "up", "current", "needed", "spare")
 
 
 def print_json(value: object, **related: object) -> None:
     """The related values become further fields of the record."""
-    plain = _fields(value) | _plain_values(related) if isinstance(value, msgspec.Struct) else _plain(value)
+    plain = extended(value, **related) if isinstance(value, msgspec.Struct) else _plain(value)
     click.echo(msgspec.json.format(msgspec.json.encode(plain)))
+
+
+def extended(record: msgspec.Struct, **related: object) -> dict[str, object]:
+    return _fields(record) | _plain_values(related)
 
 
 def _plain(value: object) -> object:

@@ -4,20 +4,29 @@ from functools import partial
 from typing import BinaryIO, Literal
 
 from roust import Client
-from roust_protocol.errors import NotFound
-from roust_protocol.model.records import Alloc
+from roust_cli.namespaces import namespace_flag
+from roust_protocol.errors import Denied, NotFound
 
 Stream = Literal["stdout", "stderr"]
 
 _FIRST_WINDOW = 16 * 1024
 
 
-async def alloc_of_job(client: Client, job: str) -> Alloc:
+async def pinned(client: Client, alloc: str) -> str:
+    """Its id, as a name such as web[0] could come to mean another. A token may read logs and nothing else."""
+    try:
+        return (await client.alloc(alloc)).id
+    except Denied:
+        return alloc
+
+
+async def alloc_of_job(client: Client, job: str) -> str:
     """The first that runs, or else the first of those that ran last."""
     allocs = await client.job_allocs(job)
     if not allocs:
-        raise NotFound(f'job "{job}" has no allocs; `roust job status {job}` says why')
-    return min(allocs, key=lambda a: (a.status != "running", bool(a.next), -a.version, a.group, a.index))
+        status = f"roust job status{namespace_flag(client.namespace)} {job}"
+        raise NotFound(f'job "{job}" has no allocs; `{status}` says why')
+    return min(allocs, key=lambda a: (a.status != "running", bool(a.next), -a.version, a.group, a.index)).id
 
 
 async def copy_log(

@@ -2,18 +2,23 @@
 
 import time
 
-from roust_protocol.durations import format_duration
+from roust_cli.durations import roughly
 
 COLOURS = {
-    **dict.fromkeys(("running", "healthy", "ready", "succeeded", "held"), "green"),
+    **dict.fromkeys(("running", "healthy", "ready", "succeeded", "held", "current", "ok"), "green"),
     **dict.fromkeys(("pending", "waiting", "queued", "claiming", "restarting", "stopping"), "yellow"),
-    **dict.fromkeys(("blocked", "unknown", "lagging", "ineligible"), "yellow"),
-    **dict.fromkeys(("failed", "lost", "down", "unhealthy", "forced"), "red"),
+    **dict.fromkeys(("blocked", "unknown", "lagging", "ineligible", "starting", "warning"), "yellow"),
+    **dict.fromkeys(("failed", "lost", "down", "unhealthy", "forced", "ahead", "problem"), "red"),
 }
 
 
 def short(identifier: str) -> str:
     return identifier[:8]
+
+
+def size(count: int) -> str:
+    """Of bytes."""
+    return f"{count / 2**30:.1f} GB" if count >= 2**30 else f"{count // 2**20} MB"
 
 
 def timestamp(at: float) -> str:
@@ -23,8 +28,7 @@ def timestamp(at: float) -> str:
 def relative(at: float) -> str:
     """Such as "5m12s ago" or "in 3h4m"."""
     seconds = round(at - time.time())
-    span = abs(seconds) if abs(seconds) < 3600 else abs(seconds) // 60 * 60
-    return f"in {format_duration(span)}" if seconds > 0 else f"{format_duration(span)} ago"
+    return f"in {roughly(seconds)}" if seconds > 0 else f"{roughly(-seconds)} ago"
 
 
 def when(at: float | None) -> str:

@@ -36,8 +36,8 @@ def roust(shared_home, tmp_path):
 
 async def _reset(home):
     async with Client.connect(context_path(home)) as client:
-        for job in await client.jobs():
-            await client.stop_job(job.key.id, purge=True)
+        for job in await client.in_namespace("*").jobs():
+            await client.in_namespace(job.key.namespace).stop_job(job.key.id, purge=True)
         for view in await client.nodes():
             await client.cancel_drain(view.node.name)
         async for nodes in client.watch_nodes():

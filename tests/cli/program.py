@@ -15,11 +15,13 @@ ROUST = str(Path(sys.executable).with_name("roust"))
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATIENCE = 30
 
+_NOT_INHERITED = ("NO_COLOR", "FORCE_COLOR", "ROUST_")
+
 
 class Roust:
     def __init__(self, home, folder):
         self.home, self.folder = home, folder
-        inherited = {k: v for k, v in os.environ.items() if k not in ("NO_COLOR", "FORCE_COLOR")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
         self.env = inherited | {"ROUST_HOME": str(home), "TERM": "xterm", "COLUMNS": "160"}
 
     def __call__(self, *args, code=0, env=None, stdin="", program=(ROUST,)):
@@ -37,8 +39,12 @@ class Roust:
         assert "Traceback" not in result.stderr
         return result
 
-    def json(self, *args):
-        return json.loads(self(*args, "--json").stdout)
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--json", **options).stdout)
+
+    def token(self, *grants):
+        """The environment in which it uses a new token."""
+        return {"ROUST_TOKEN": self("token", "create", "--allow", *grants).stdout}
 
     def refuses(self, *args, **options):
         """The one line that it complains with."""

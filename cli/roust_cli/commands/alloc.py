@@ -8,7 +8,8 @@ import click
 from roust import Client
 from roust_cli.follow.allocs import follow_delivery, follow_replacement
 from roust_cli.json_output import print_json
-from roust_cli.logs import Stream, alloc_of_job, copy_log
+from roust_cli.logs import Stream, alloc_of_job, copy_log, pinned
+from roust_cli.namespaces import namespace_option
 from roust_cli.parsing import Group, at_most_one, detach_option, json_option
 from roust_cli.status.allocs import show_alloc
 from roust_cli.terminal import say
@@ -31,10 +32,11 @@ def command() -> None:
 
 @command.command()
 @click.argument("alloc")
+@namespace_option
 @json_option
-async def status(alloc: str, as_json: bool) -> None:
+async def status(alloc: str, namespace: str, as_json: bool) -> None:
     """Show where an alloc is, why, and what its tasks did."""
-    async with Client.connect() as client:
+    async with Client.connect(namespace=namespace) as client:
         found = await client.alloc(alloc)
     (print_json if as_json else show_alloc)(found)
 
@@ -51,6 +53,7 @@ async def status(alloc: str, as_json: bool) -> None:
 @click.option(
     "-n", "lines", type=click.IntRange(1, 2**31), metavar="LINES", help="Only this many last lines."
 )
+@namespace_option
 async def logs(
     alloc: str,
     task: str,
@@ -61,6 +64,7 @@ async def logs(
     stderr: bool,
     tail: bool,
     lines: int | None,
+    namespace: str,
 ) -> None:
     """Print a task's output. An alloc's only task need not be named."""
     at_most_one(stdout=stdout, stderr=stderr)
@@ -69,11 +73,11 @@ async def logs(
     sinks = {chosen: sys.stdout.buffer}
     if follow and not (stdout or stderr):
         sinks["stderr"] = sys.stderr.buffer
-    async with Client.connect() as client:
-        found = await (alloc_of_job(client, alloc) if job else client.alloc(alloc))
+    async with Client.connect(namespace=namespace) as client:
+        found = await (alloc_of_job if job else pinned)(client, alloc)
         await asyncio.gather(
             *(
-                copy_log(client, found.id, named_task or task, stream, sink, lines=lines, follow=follow)
+                copy_log(client, found, named_task or task, stream, sink, lines=lines, follow=follow)
                 for stream, sink in sinks.items()
             )
         )
@@ -81,23 +85,24 @@ async def logs(
 
 @command.command()
 @click.argument("alloc")
+@namespace_option
 @detach_option
-async def stop(alloc: str, detach: bool) -> int:
+async def stop(alloc: str, namespace: str, detach: bool) -> int:
     """Stop an alloc and replace it, on another node if one has room."""
-    async with Client.connect() as client:
-        found = await client.alloc(alloc)
-        outcome = await client.stop_alloc(found.id)
-        say(f"Stopping {found.name} on {found.node} (evaluation {short(outcome.evaluation)}).")
-        return 0 if detach else await follow_replacement(client, found)
+    async with Client.connect(namespace=namespace) as client:
+        outcome = await client.stop_alloc(alloc)
+        say(f"Stopping alloc {short(outcome.subject)} (evaluation {short(outcome.evaluation)}).")
+        return 0 if detach else await follow_replacement(client, outcome.subject)
 
 
 @command.command()
 @click.argument("alloc")
 @_task_argument
 @_task_option
-async def restart(alloc: str, task: str, named_task: str | None) -> int:
+@namespace_option
+async def restart(alloc: str, task: str, named_task: str | None, namespace: str) -> int:
     """Restart an alloc's tasks, or one of them, where they are."""
-    async with Client.connect() as client:
+    async with Client.connect(namespace=namespace) as client:
         outcome = await client.restart_alloc(alloc, task=named_task or task)
         return await follow_delivery(client, outcome.subject, "Restarting")
 
@@ -115,8 +120,9 @@ async def restart(alloc: str, task: str, named_task: str | None) -> int:
     metavar="SIGNAL",
     help="Such as SIGHUP or hup.",
 )
-async def signal(alloc: str, task: str, named_task: str | None, signal: str) -> int:
+@namespace_option
+async def signal(alloc: str, task: str, named_task: str | None, signal: str, namespace: str) -> int:
     """Send a signal to an alloc's tasks, or to one of them."""
-    async with Client.connect() as client:
+    async with Client.connect(namespace=namespace) as client:
         outcome = await client.signal_alloc(alloc, signal, task=named_task or task)
         return await follow_delivery(client, outcome.subject, f"Sent {signal} to")

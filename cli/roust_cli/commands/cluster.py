@@ -6,8 +6,12 @@ from importlib.util import find_spec
 import click
 
 from roust import Client
-from roust_cli.parsing import Group
+from roust_cli.durations import duration, roughly
+from roust_cli.parsing import Group, json_option
+from roust_cli.status.cluster import print_cluster_json, show_cluster
+from roust_cli.survey import survey_now, survey_once_settled
 from roust_cli.terminal import say
+from roust_protocol.errors import RoustError
 
 _ON_A_SERVER = ("roust_cli.commands.cluster_founding", "roust_cli.commands.cluster_recovery")
 
@@ -33,6 +37,22 @@ class _ClusterGroup(Group):
 @click.group("cluster", cls=_ClusterGroup)
 def command() -> None:
     """Found, inspect, back up and recover a cluster."""
+
+
+@command.command()
+@click.option(
+    "--wait",
+    type=duration,
+    metavar="DURATION",
+    help="Wait for a leader, and for every server to be current. Exits with 1 if the time runs out.",
+)
+@json_option
+async def status(wait: float | None, as_json: bool) -> None:
+    """Show the leader, the quorum and each server. It answers with no leader too."""
+    survey = await (survey_once_settled(wait) if wait else survey_now())
+    (print_cluster_json if as_json else show_cluster)(survey)
+    if wait and survey.shortcomings:
+        raise RoustError(f"the cluster did not settle in {roughly(wait)}: {', '.join(survey.shortcomings)}")
 
 
 @command.command()

@@ -5,21 +5,14 @@ import asyncio
 import click
 
 from roust import Client
+from roust_cli.durations import duration
 from roust_cli.follow.drains import follow_drain
 from roust_cli.json_output import print_json
 from roust_cli.parsing import Group, at_most_one, detach_option, json_option, yes_option
 from roust_cli.status.nodes import drain_table, show_node, show_nodes
 from roust_cli.tables import show
-from roust_cli.terminal import confirm, say
-from roust_protocol.durations import format_duration, parse_duration
-
-_LONGEST_DEADLINE = 10 * 365 * 24 * 3600
-
-
-def _deadline(text: str) -> float:
-    if not 0 < (seconds := parse_duration(text)) <= _LONGEST_DEADLINE:
-        raise ValueError("it must be above zero and under ten years; --force stops everything at once")
-    return seconds
+from roust_cli.terminal import confirm, say, warn
+from roust_protocol.durations import format_duration
 
 
 @click.group("node", cls=Group)
@@ -43,7 +36,7 @@ async def status(node: str | None, verbose: bool, as_json: bool) -> None:
 @command.command()
 @click.argument("node", required=False)
 @click.option("--enable", is_flag=True, help="Drain the node. This is the default.")
-@click.option("--deadline", type=_deadline, metavar="DURATION", help="Force the drain after this long.")
+@click.option("--deadline", type=duration, metavar="DURATION", help="Force the drain after this long.")
 @click.option("--no-deadline", is_flag=True, help="Never force the drain. This is the default.")
 @click.option("--force", is_flag=True, help="Pass the queue, and stop all of the node's allocs at once.")
 @click.option("--disable", is_flag=True, help="Cancel the drain, and make the node eligible.")
@@ -101,6 +94,20 @@ async def purge(node: str, yes: bool) -> None:
     async with Client.connect() as client:
         await client.purge_node(node)
     say(f"Purged {node}. If its agent still runs, it will join again.")
+
+
+@command.command()
+@click.argument("node")
+@yes_option
+async def revoke(node: str, yes: bool) -> None:
+    """Cut a node off for good, and free its name. Its allocs count as lost."""
+    if not yes:
+        confirm(f"Cut {node} off, and count its allocs as lost?")
+    async with Client.connect() as client:
+        outcome = await client.revoke_node(node)
+    say(f"Revoked {node}. The cluster can no longer stop its tasks, so stop them there or power it off.")
+    for warning in outcome.warnings:
+        warn(warning)
 
 
 def _check_drain_flags(

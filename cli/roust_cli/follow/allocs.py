@@ -6,14 +6,15 @@ from roust import Client
 from roust_cli.follow import verdicts
 from roust_cli.follow.display import follow
 from roust_cli.follow.frames import FAILED, AllocRow, Frame, Verdict
+from roust_cli.namespaces import namespace_flag
 from roust_cli.wording import short
-from roust_protocol.model.records import Alloc
 
 
-async def follow_replacement(client: Client, alloc: Alloc) -> int:
+async def follow_replacement(client: Client, alloc_id: str) -> int:
     """Until the alloc has exited and its replacement is placed."""
 
     async def frames() -> AsyncIterator[Frame]:
+        alloc = await client.alloc(alloc_id)
         # The job's open evaluation carries on the work if a newer command supersedes this one's.
         async for job in client.watch_job(alloc.job.id):
             old = await client.alloc(alloc.id)
@@ -25,7 +26,7 @@ async def follow_replacement(client: Client, alloc: Alloc) -> int:
                 unwanted = None if job.evaluation else Verdict(0, f"{old.name} needs no replacement.")
                 yield Frame((), [AllocRow.of(old)], verdicts.waits(job), verdicts.no_room(job) or unwanted)
 
-    return await follow(frames(), f"roust alloc status {short(alloc.id)}")
+    return await follow(frames(), _status_command(client, alloc_id))
 
 
 async def follow_delivery(client: Client, alloc_id: str, done: str) -> int:
@@ -42,4 +43,8 @@ async def follow_delivery(client: Client, alloc_id: str, done: str) -> int:
             else:
                 yield Frame(verdict=Verdict(0, f"{done} {alloc.name} ({short(alloc.id)}) on {alloc.node}."))
 
-    return await follow(frames(), f"roust alloc status {short(alloc_id)}")
+    return await follow(frames(), _status_command(client, alloc_id))
+
+
+def _status_command(client: Client, alloc_id: str) -> str:
+    return f"roust alloc status{namespace_flag(client.namespace)} {short(alloc_id)}"

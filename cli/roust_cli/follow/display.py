@@ -11,14 +11,21 @@ import click
 
 from roust_cli.follow.frames import NO_ROOM, Frame, Verdict
 from roust_cli.terminal import paint, printable, say
+from roust_protocol.errors import Denied
 
 
 async def follow(frames: AsyncIterator[Frame], status_command: str) -> int:
     """Returns the verdict's exit code."""
     try:
+        try:
+            frame = await anext(frames)
+        except Denied as denial:  # a token may be allowed a change, and not the sight of it
+            say(f"The cluster accepted the change, but you may not follow it ({denial}).", err=True)
+            return 0
         with _display() as draw:
-            while not (frame := await anext(frames)).verdict:
+            while not frame.verdict:
                 draw(frame)
+                frame = await anext(frames)
             draw(frame._replace(waits=()))  # the verdict names those that matter
     except asyncio.CancelledError:
         say(f"Stopped following. The work goes on; `{status_command}` shows it.", err=True)

@@ -10,6 +10,7 @@ from roust import Client
 from roust_cli.follow import verdicts
 from roust_cli.follow.display import follow
 from roust_cli.follow.frames import AllocRow, Frame, Meter, Verdict
+from roust_cli.namespaces import namespace_flag
 from roust_cli.status.jobs import total
 from roust_protocol.model.records import Alloc, Outcome
 from roust_protocol.reasons import RescheduleDelay
@@ -26,7 +27,9 @@ _STALL = 10.0
 
 async def follow_job(client: Client, outcome: Outcome, goal: Goal) -> int:
     frames = _JobFollower(client, goal, outcome.version).frames(outcome.subject)
-    return await follow(frames, f"roust job status {quote(outcome.subject)}")
+    return await follow(
+        frames, f"roust job status{namespace_flag(client.namespace)} {quote(outcome.subject)}"
+    )
 
 
 class _JobFollower:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from roust_cli.follow.frames import FAILED, NO_ROOM, Verdict
+from roust_cli.namespaces import namespace_flag
 from roust_cli.status.jobs import total
 from roust_cli.wording import short
 from roust_protocol.model.records import Alloc
@@ -101,6 +102,7 @@ def _causes(failed: Sequence[Alloc]) -> Iterator[str]:
             events = [event for event in task.events if event.type in _TELLING_EVENTS]
             yield from (f'  task "{name}": {event.type}: {event.message}' for event in events[-2:])
             if task.started_at is not None:
-                yield f"  `roust alloc logs --stderr {short(alloc.id)} {quote(name)}` shows its errors"
+                logs = f"roust alloc logs{namespace_flag(alloc.job.namespace)} --stderr"
+                yield f"  `{logs} {short(alloc.id)} {quote(name)}` shows its errors"
     if len(failed) > _EXPLAINED:
         yield f"... and {len(failed) - _EXPLAINED} more"

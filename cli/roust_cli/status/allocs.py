@@ -13,14 +13,8 @@ _MOST_ROWS = 25
 def alloc_table(allocs: Sequence[Alloc], everything: bool, flag: str = "--all") -> str:
     ordered = sorted(allocs, key=_most_telling_first)
     shown = ordered if everything else ordered[:_MOST_ROWS]
-    rows = table(
-        ("ID", "Name", "Node", "Version", "Desired", "Status", "Health", "Created"),
-        (
-            (short(a.id), a.name, a.node, a.version, a.desired, a.status, _health(a), relative(a.created_at))
-            for a in shown
-        ),
-        "Allocs",
-    )
+    headings = ("ID", "Name", "Node", "Version", "Desired", "Status", "Health", "Created")
+    rows = table(headings, map(_row, shown), "Allocs")
     hidden = len(ordered) - len(shown)
     return f"{rows}\n... and {hidden} more; {flag} lists them" if hidden else rows
 
@@ -46,6 +40,20 @@ def show_alloc(alloc: Alloc) -> None:
         "Out of reach since": when(alloc.cut_off_at),
     }
     show(fields(about), *(_task(name, task) for name, task in alloc.progress.tasks.items()))
+
+
+def _row(alloc: Alloc) -> Sequence[object]:
+    name, created = f"{alloc.group_key}[{alloc.index}]", relative(alloc.created_at)  # with its namespace
+    return (
+        short(alloc.id),
+        name,
+        alloc.node,
+        alloc.version,
+        alloc.desired,
+        alloc.status,
+        _health(alloc),
+        created,
+    )
 
 
 def _task(name: str, task: TaskState) -> str:

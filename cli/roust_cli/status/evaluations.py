@@ -13,9 +13,9 @@ _MOST_ROWS = 3
 def evaluation_table(evaluations: Sequence[Evaluation], everything: bool) -> str:
     newest_first = sorted(evaluations, key=lambda evaluation: -evaluation.created_at)
     return table(
-        ("ID", "Status", "Placed", "Stopped", "Began", "Because"),
+        ("ID", "Status", "Placed", "Stopped", "Began", "Asked by", "Because"),
         (
-            (short(e.id), e.status, e.placed, e.stopped, relative(e.created_at), e.trigger)
+            (short(e.id), e.status, e.placed, e.stopped, relative(e.created_at), e.asked_by, e.trigger)
             for e in (newest_first if everything else newest_first[:_MOST_ROWS])
         ),
         "Evaluations" if everything else "Latest evaluations",
@@ -32,6 +32,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         "Job": evaluation.job,
         "Status": evaluation.status,
         "Because": evaluation.trigger,
+        "Asked by": evaluation.asked_by,
         "Placed": counted(evaluation.placed, "alloc"),
         "Stopped": counted(evaluation.stopped, "alloc"),
         "Began": when(evaluation.created_at),

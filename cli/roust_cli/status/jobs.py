@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from roust_cli.namespaces import DEFAULT
 from roust_cli.status.allocs import alloc_table
 from roust_cli.status.evaluations import evaluation_table, waits_of
 from roust_cli.tables import fields, show, table
 from roust_cli.wording import relative, when
 from roust_protocol.model.records import Alloc, Evaluation
+from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.views import JobView
 
 _COUNTS = ("desired", "queued", "pending", "running", "healthy", "complete", "failed", "lost", "unknown")
@@ -17,10 +19,12 @@ def total(job: JobView, *counts: str) -> int:
     return sum(getattr(summary, count) for summary in job.groups.values() for count in counts)
 
 
-def show_jobs(jobs: Sequence[JobView]) -> None:
+def show_jobs(jobs: Sequence[JobView], namespace: str) -> None:
+    of_all = namespace == EVERY_NAMESPACE
     rows = (
         (
-            job.key,
+            job.key.id,
+            *[job.key.namespace] * of_all,
             job.type,
             job.priority,
             _status(job),
@@ -30,21 +34,33 @@ def show_jobs(jobs: Sequence[JobView]) -> None:
         )
         for job in sorted(jobs, key=lambda job: job.key)
     )
-    headings = ("ID", "Type", "Priority", "Status", "Running", "Version", "Submitted")
-    show(table(headings, rows) or "There are no jobs; `roust job init` writes an example.")
+    headings = (
+        "ID",
+        *["Namespace"] * of_all,
+        "Type",
+        "Priority",
+        "Status",
+        "Running",
+        "Version",
+        "Submitted",
+    )
+    place = "" if of_all or namespace == DEFAULT else f' in namespace "{namespace}"'
+    show(table(headings, rows) or f"There are no jobs{place}; `roust job init` writes an example.")
 
 
 def show_job(
     job: JobView, allocs: Sequence[Alloc], evaluations: Sequence[Evaluation], everything: bool
 ) -> None:
     about = {
-        "ID": job.key,
+        "ID": job.key.id,
+        "Namespace": job.key.namespace,
         "Name": job.name if job.name != job.key.id else None,
         "Type": job.type,
         "Priority": job.priority,
         "Datacenters": ", ".join(job.datacenters),
         "Version": job.version,
         "Submitted": when(job.submitted_at),
+        "Submitted by": job.submitted_by,
         "Status": _status(job),
     }
     counts = [count for count in _COUNTS if count != "healthy" or job.type == "service"]
@@ -63,6 +79,8 @@ def show_job(
 
 
 def _status(job: JobView) -> str:
+    if job.held:
+        return f"{job.status} (held since a recovery)"
     if job.stopped:
         return f"{job.status} (stopped)"
     return f"{job.status} (no room for {queued})" if (queued := total(job, "queued")) else job.status

@@ -47,6 +47,8 @@ def show_node(view: NodeView, allocs: Sequence[Alloc], verbose: bool) -> None:
         "Drain": _drain_state(view),
         "Deadline": drain and when(drain.deadline),
         "Drained": when(node.drained_at),
+        "Changed by": node.changed_by,
+        "Credential expires": when(view.credential_expires_at),
     }
     usage = table(("CPU", "Memory", "Disk"), [[_usage(view, resource) for resource in _UNITS]], "Claimed")
     labels = {"Attributes": fingerprint.attributes, "Meta": fingerprint.meta} if verbose else {}

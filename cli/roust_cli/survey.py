@@ -1,0 +1,137 @@
+"""How the servers stand. It is put together from whatever answers, as it matters most when little does."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Sequence
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from roust import Client
+from roust_protocol.errors import Denied, Unreachable
+from roust_protocol.health import SILENCE, ServerHealth
+from roust_protocol.model.records import Cluster
+from roust_protocol.views import Roster
+
+T = TypeVar("T")
+
+ServerState = Literal["current", "waiting", "starting", "lagging", "stopping", "down"]
+
+PATIENCE = 1.5  # for each answer
+FULL_COPIES = 3  # of the log: the fewest that outlast the loss of a server
+_PAUSE = 0.1
+
+
+class Quorum(Struct, frozen=True):
+    voters: int
+    in_touch: int
+
+    @property
+    def needed(self) -> int:
+        return self.voters // 2 + 1
+
+    @property
+    def spare(self) -> int:
+        """How many more can be lost. Below zero, too many have been."""
+        return self.in_touch - self.needed
+
+
+class Survey(Struct, frozen=True):
+    cluster: Cluster | None  # None if no leader answered
+    roster: Roster | None  # None too if the token may not read it
+    servers: list[ServerHealth] | None  # None if no server answered; a dev cluster's report nothing
+
+    @property
+    def leader(self) -> str | None:
+        return self.cluster.leader if self.cluster else None
+
+    @property
+    def holders(self) -> list[ServerHealth]:
+        return [server for server in self.servers or () if server.holds_log]
+
+    @property
+    def quorum(self) -> Quorum | None:
+        """The tighter of two votes: that of the log's copies, and on a replicated bus that of all servers."""
+        if not self.servers:
+            return None
+        copies = max(1, len(self.holders), *(server.copies for server in self.servers))
+        votes = [Quorum(copies, _in_touch(self.holders))]
+        if any(server.bus for server in self.servers):
+            votes.append(Quorum(len(self.servers), _in_touch(self.servers)))
+        return min(votes, key=lambda quorum: quorum.spare)
+
+    @property
+    def shortcomings(self) -> list[str]:
+        """What keeps the cluster from being settled, so that a server may be stopped."""
+        found = [] if self.leader else ["no leader answers"]
+        if self.servers is None:
+            return [*found, "no server reports its health"]
+        states = {server.name: self.state_of(server) for server in self.servers}
+        found += (
+            f"{name} is {state}" for name, state in states.items() if state not in ("current", "waiting")
+        )
+        if len(self.holders) < FULL_COPIES <= len(self.servers):
+            found.append(f"the log has {len(self.holders)} of its {FULL_COPIES} copies")
+        return found
+
+    def state_of(self, server: ServerHealth) -> ServerState:
+        if server.current:
+            return "current"
+        if not server.up:
+            return "stopping" if server.stopping and (server.heard or 0) < SILENCE else "down"
+        if server.bus_running and server.scheduler_running:
+            return "lagging"
+        needs_a_third = len(self.servers or ()) < FULL_COPIES and not (server.holds_log or server.bus)
+        return "waiting" if needs_a_third else "starting"
+
+
+async def survey(client: Client) -> Survey:
+    cluster, roster, reports = await asyncio.gather(
+        _answer(client.cluster(), Unreachable),
+        _answer(client.roster(), Unreachable, Denied),
+        _answer(client.health(), Unreachable),
+    )
+    if roster and reports:  # the server that answered may not have heard yet who has joined or left
+        known = {report.server: report for report in reports}
+        reports = [known.get(server, ServerHealth(server)) for server in roster.servers]
+    return Survey(cluster, roster, reports)
+
+
+async def survey_now() -> Survey:
+    async with Client.connect(patience=PATIENCE) as client:
+        return await survey(client)
+
+
+async def survey_once_settled(patience: float) -> Survey:
+    """Or as things stand when the time has run out."""
+    began = time.monotonic()
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(patience):
+            while True:
+                with contextlib.suppress(Unreachable):
+                    return await _settled(began)
+                await asyncio.sleep(_PAUSE)
+    return await survey_now()
+
+
+async def _settled(began: float) -> Survey:
+    async with Client.connect(patience=PATIENCE) as client:
+        while True:
+            # Asked alone, silence moves the client to another server. An answer about health would keep it.
+            if await _answer(client.cluster(), Unreachable):
+                waited, found = time.monotonic() - began, await survey(client)
+                # A server that was killed just before we began looks well until its last report is old.
+                if not found.shortcomings and all((s.heard or 0) <= waited for s in found.servers or ()):
+                    return found
+            await asyncio.sleep(_PAUSE)
+
+
+async def _answer(question: Awaitable[T], *excuses: type[Exception]) -> T | None:
+    with contextlib.suppress(*excuses):
+        return await question
+    return None
+
+
+def _in_touch(servers: Sequence[ServerHealth]) -> int:
+    return sum(server.up and server.bus_running for server in servers)
