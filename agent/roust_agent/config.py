@@ -1,9 +1,12 @@
 """What an agent can be told, in its config file, its environment or its flags."""
 
+from pathlib import Path
 from typing import Annotated
 
 from roust_protocol.model.declaration import Block, Field
 from roust_protocol.timings import Timings
+
+AGENT_CONFIG_FILE = Path("/etc/roust/agent.hcl")
 
 
 class AgentConfig(Block, frozen=True, kw_only=True):

@@ -17,7 +17,7 @@ from roust_agent.host import LinuxHost
 from roust_agent.journal import SqliteJournal
 from roust_agent.renewal import Renewal
 from roust_agent.world import World
-from roust_protocol.connection import Connection
+from roust_protocol.connection import PULSE, Connection
 from roust_protocol.credentials import Credential
 from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
@@ -35,9 +35,10 @@ async def run_agent(
     node = fingerprint(journal.node_id, config)
     host = LinuxHost(folder, node_variables(name, node), journal.alloc_ids())
     log.info("starting", id=node.id, cpu=node.capacity.cpu, memory=node.capacity.memory)
+    pulse = min(PULSE, config.timings.node_silence / 8)
     # It does not wait for the bus: tasks need looking after whether or not the servers are there.
     async with (
-        aclosing(Connection.in_background(credential, log.warning)) as bus,
+        aclosing(Connection.in_background(credential, log.warning, pulse)) as bus,
         TaskGroup() as tasks,
     ):
         world = World(name, node, bus, journal, host, steady_clock(), config.timings)

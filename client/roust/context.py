@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential, parse_addresses
-from roust_protocol.errors import Unreachable
-from roust_protocol.files import Unwritable, context_path, roust_home, write_json
+from roust_protocol.errors import RoustError, Unreachable
+from roust_protocol.files import context_path, roust_home, write_json
 
 _PATIENCE_PER_SERVER = 1.0  # one that is frozen or cut off takes this long to give up on
 
@@ -29,8 +29,11 @@ async def connected(context: Path | None, token: str | None) -> AsyncIterator[Co
     saved = Credential.load(context) if token is None else Credential.from_token(token)
     servers = parse_addresses(os.environ.get("ROUST_SERVERS", "")) or saved.servers
     bus = await Connection.open(replace(saved, servers=servers), _PATIENCE_PER_SERVER * (len(servers) + 1))
-    async with contextlib.aclosing(bus):
-        if token is None and bus.credential != saved:
-            with contextlib.suppress(Unwritable):
-                write_json(context, bus.credential)
+    try:
         yield bus
+    finally:
+        if token is None and bus.credential != saved:
+            with contextlib.suppress(RoustError):
+                if Credential.load(context) == saved:  # else somebody has logged in meanwhile
+                    write_json(context, bus.credential)
+        await bus.aclose()

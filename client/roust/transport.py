@@ -26,9 +26,13 @@ _decode_reply = msgspec.msgpack.Decoder(Reply).decode
 class Transport:
     def __init__(self, bus: Bus, credential: Credential, patience: float = PATIENCE) -> None:
         self._bus = bus
-        self.credential = credential
+        self._credential = credential
         self._patience = patience
         self._unanswered_since: float | None = None
+
+    @property
+    def credential(self) -> Credential:
+        return getattr(self._bus, "credential", self._credential)
 
     def new_request_id(self) -> str:
         return secrets.token_hex(12)

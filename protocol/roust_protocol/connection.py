@@ -16,12 +16,14 @@ from nats.aio.subscription import Subscription
 
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope, Handler, NoAnswer, NoResponders, Unsubscribe
-from roust_protocol.credentials import TLS_NAME, Credential
+from roust_protocol.credentials import Credential
 from roust_protocol.errors import RoustError
 from roust_protocol.hardy_client import HardyClient, cancel_for_good
 from roust_protocol.obstacles import obstacle_behind, unanswered
 
 Warn = Callable[[str], object]
+
+PULSE = 1.0
 
 _PART_SIZE = 2**20
 _PART = "Roust-Part"
@@ -30,7 +32,9 @@ _AFTER_REFUSAL = 1.0  # each try costs a server a handshake
 
 
 class Connection:
-    def __init__(self, credential: Credential, warn: Warn | None = None) -> None:
+    def __init__(self, credential: Credential, warn: Warn | None = None, pulse: float = PULSE) -> None:
+        """A server that is frozen or cut off is left after three pulses, and tried for one."""
+        self._pulse = pulse
         self.credential = credential  # kept current: servers say where the others are
         self.client = HardyClient(self._on_addresses)
         self.interruptions = 0
@@ -65,9 +69,11 @@ class Connection:
         return self
 
     @classmethod
-    def in_background(cls, credential: Credential, warn: Warn | None = None) -> "Connection":
+    def in_background(
+        cls, credential: Credential, warn: Warn | None = None, pulse: float = PULSE
+    ) -> "Connection":
         """Usable at once, as if the bus were away."""
-        self = cls(credential, warn)
+        self = cls(credential, warn, pulse)
         self._reopening = asyncio.create_task(self._connect())
         return self
 
@@ -135,15 +141,13 @@ class Connection:
             [f"nats://{address}" for address in credential.servers],
             dont_randomize=True,
             tls=ssl.create_default_context(cadata=credential.ca) if credential.ca else None,
-            tls_hostname=TLS_NAME,
-            tls_handshake_first=bool(credential.ca),
             name=self.credential.name,
             user_jwt_cb=lambda: bytearray(self.credential.jwt.encode()),
             signature_cb=credential.sign,
             inbox_prefix=subjects.inbox(self.credential.role, self.credential.name),
-            ping_interval=1,  # by default a frozen server goes unnoticed for six minutes
+            ping_interval=self._pulse,  # type: ignore[arg-type]
             max_outstanding_pings=2,
-            connect_timeout=1,
+            connect_timeout=self._pulse,  # type: ignore[arg-type]
             reconnect_time_wait=0.05,  # type: ignore[arg-type]
             max_reconnect_attempts=-1,
             pending_size=0,  # by default, what was published while away is sent late

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Coroutine, Iterator
+from typing import Any
 
 import structlog
 import uvloop
@@ -53,8 +54,15 @@ def _leaves(error: BaseException) -> Iterator[BaseException]:
 
 
 async def _until_signalled(work: Coroutine[None, None, None]) -> None:
+    asyncio.get_running_loop().set_exception_handler(_on_stray_error)
     task = asyncio.create_task(work)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     with contextlib.suppress(asyncio.CancelledError):
         await task
+
+
+def _on_stray_error(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    # uvloop may read once more from a TLS connection that we have cut, and reports that as fatal.
+    if not ((transport := context.get("transport")) and transport.is_closing()):
+        structlog.get_logger().error(context["message"], exc_info=context.get("exception"))

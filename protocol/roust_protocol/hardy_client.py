@@ -3,12 +3,16 @@
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from nats.aio.client import DEFAULT_FLUSH_TIMEOUT
+from nats.aio.client import DEFAULT_BUFFER_SIZE, DEFAULT_FLUSH_TIMEOUT, Srv
 from nats.aio.client import Client as NatsClient
+from nats.aio.transport import TcpTransport
 from nats.protocol import parser
+
+from roust_protocol.credentials import TLS_NAME
 
 _RECANCEL = 0.01
 
@@ -45,6 +49,21 @@ class HardyClient(NatsClient):
         # The first ping overtakes what is still buffered, so only the answer to a second proves anything.
         await super().flush(timeout)
         await super().flush(timeout)
+
+    async def _connect_to_server(self, s: Srv) -> None:
+        """With TLS from the first byte. nats-py adds it to an open stream, of which asyncio complains."""
+        s.last_attempt = time.monotonic()
+        self._hang_up()
+        tls, transport = self.options.get("tls"), TcpTransport()  # type: ignore[no-untyped-call]
+        async with asyncio.timeout(self.options["connect_timeout"]):
+            transport._io_reader, transport._io_writer = await asyncio.open_connection(
+                s.uri.hostname,
+                s.uri.port,
+                limit=DEFAULT_BUFFER_SIZE,
+                ssl=tls,
+                server_hostname=tls and TLS_NAME,
+            )
+        self._transport, self._transport_encrypted = transport, bool(tls)
 
     async def _close(self, status: int, do_cbs: bool = True) -> None:
         self._hang_up()

@@ -2,7 +2,8 @@
 
 import binascii
 from base64 import b32encode, urlsafe_b64decode, urlsafe_b64encode
-from secrets import token_bytes, token_hex
+from hashlib import sha256
+from secrets import token_bytes
 from typing import Any, Literal
 
 import msgspec
@@ -40,9 +41,17 @@ class Key(msgspec.Struct, frozen=True):
         return self._private().sign(data)
 
     def issue(self, kind: str, key: str, name: str, rights: dict[str, Any], **times: int) -> str:
+        """The same arguments give the same text."""
         header = {"typ": "JWT", "alg": "ed25519-nkey"}
-        body = {"jti": token_hex(8), "iss": self.public, "sub": key, "name": name, **times}
-        payload = {**body, "nats": {"type": kind, "version": 2, **rights}}
+        body = {
+            "iss": self.public,
+            "sub": key,
+            "name": name,
+            "iat": 1,  # the bus takes a credential with no time of issue for a revoked one
+            **times,
+            "nats": {"type": kind, "version": 2, **rights},
+        }
+        payload = {"jti": sha256(msgspec.json.encode(body)).hexdigest()[:16], **body}
         signed = ".".join(to_base64(msgspec.json.encode(part)) for part in (header, payload))
         return f"{signed}.{to_base64(self.sign(signed.encode()))}"
 

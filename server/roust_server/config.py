@@ -1,14 +1,13 @@
-"""What a server can be told, and what it passes on to its scheduler process."""
+"""What a server can be told, in its config file, its environment or its flags."""
 
+from pathlib import Path
 from typing import Annotated
-
-from msgspec import Struct
 
 from roust_protocol.credentials import PORT
 from roust_protocol.model.declaration import Block, Field
 from roust_protocol.timings import Timings
-from roust_server.bus.authority import Authority
-from roust_server.settings import Settings
+
+SERVER_CONFIG_FILE = Path("/etc/roust/server.hcl")
 
 
 class ServerConfig(Block, frozen=True, kw_only=True):
@@ -25,10 +24,3 @@ class ServerConfig(Block, frozen=True, kw_only=True):
     )
     join: Annotated[str, Field(help="A token for joining servers. Once it has joined, it needs none.")] = ""
     timings: Timings = Timings()
-
-
-class SchedulerConfig(Struct, frozen=True, omit_defaults=True):
-    name: str
-    bus: str  # the address of its own nats-server
-    authority: Authority
-    settings: Settings = Settings()

@@ -13,9 +13,9 @@ from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
 from roust_server.bus.administration import Administration
 from roust_server.bus.authority import STREAM_ELECTED
-from roust_server.config import SchedulerConfig
 from roust_server.election import serve
 from roust_server.log.jetstream import JetStreamStore
+from roust_server.settings import SchedulerConfig
 from roust_server.world import World
 
 log = structlog.get_logger()

@@ -7,14 +7,13 @@ from roust_cli.dev.cluster import DevCluster
 from roust_cli.dev.layout import Shape
 from roust_server.settings import Settings
 from tests.cluster.harness import PATIENT, Cluster
+from tests.cluster.production import Production
 
 
 @pytest.fixture
 async def create_cluster(tmp_path):
     """Lays a cluster out. Afterwards all of it is killed, and no daemon may have logged a traceback."""
     dev, out = DevCluster(tmp_path / "home"), tmp_path / "out"
-    out.mkdir()
-    (out / "ledger").touch()
 
     def create(nodes=1, servers=1, *, node_cpu=None, node_memory=None, timings=PATIENT, **settings):
         dev.create(Shape(nodes, servers, node_cpu, node_memory), Settings(timings=timings, **settings))
@@ -56,3 +55,12 @@ def bare_bus(create_cluster):
     cluster = create_cluster(nodes=0)
     cluster.bus().start()
     return cluster
+
+
+@pytest.fixture
+async def production(tmp_path):
+    """Nothing runs yet. Afterwards all is killed, and nothing may have logged a traceback."""
+    async with contextlib.AsyncExitStack() as stack:
+        cluster = Production(tmp_path, stack)
+        stack.callback(cluster.close)
+        yield cluster

@@ -79,34 +79,14 @@ def frozen(process):
             os.kill(pid, signal.SIGCONT)
 
 
-class Cluster:
-    def __init__(self, dev, out, stack):
-        self.dev = dev
+class Tasks:
+    """Jobs whose tasks write a ledger, on whichever cluster `client` leads to."""
+
+    def __init__(self, out):
         self.out = out
         self.client = None
-        self.authority = dev.layout.authority
-        self.urls = dev.layout.servers
-        self._stack = stack
-
-    def agent(self, node="node-1"):
-        return self.dev.member(node).processes[0]
-
-    def bus(self, server="server-1"):
-        return self.dev.member(server).processes[0]
-
-    def scheduler(self, server="server-1"):
-        return self.dev.member(server).processes[1]
-
-    async def connect(self, credential):
-        return await self._stack.enter_async_context(
-            contextlib.aclosing(await Connection.open(credential, 60))
-        )
-
-    async def storage(self):
-        return await self.connect(self.authority.for_storage("test", self.urls))
-
-    async def store(self):
-        return JetStreamStore(await self.storage(), timeout=10)
+        out.mkdir(exist_ok=True)
+        (out / "ledger").touch()
 
     def job(self, name, script=FOREVER, *, type="service", count=1, **task):
         """It is healthy at once, and is neither restarted nor rescheduled when it fails."""
@@ -173,3 +153,32 @@ class Cluster:
             return (found := await self.client.cluster()).epoch > epoch and found
 
         return await until(newer)
+
+
+class Cluster(Tasks):
+    def __init__(self, dev, out, stack):
+        super().__init__(out)
+        self.dev = dev
+        self.authority = dev.layout.authority
+        self.urls = dev.layout.servers
+        self._stack = stack
+
+    def agent(self, node="node-1"):
+        return self.dev.member(node).processes[0]
+
+    def bus(self, server="server-1"):
+        return self.dev.member(server).processes[0]
+
+    def scheduler(self, server="server-1"):
+        return self.dev.member(server).processes[1]
+
+    async def connect(self, credential):
+        return await self._stack.enter_async_context(
+            contextlib.aclosing(await Connection.open(credential, 60))
+        )
+
+    async def storage(self):
+        return await self.connect(self.authority.for_storage("test", self.urls))
+
+    async def store(self):
+        return JetStreamStore(await self.storage(), timeout=10)

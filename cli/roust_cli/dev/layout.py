@@ -22,8 +22,7 @@ from roust_server.bus.nats_server import (
     configuration,
     find_nats_server,
 )
-from roust_server.config import SchedulerConfig
-from roust_server.settings import Settings
+from roust_server.settings import SchedulerConfig, Settings
 
 LOOPBACK = "127.0.0.1"
 _PORTS = range(10_000, 32_000, 2)  # below those that the kernel hands out, so a stopped server keeps its own

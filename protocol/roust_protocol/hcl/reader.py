@@ -11,7 +11,7 @@ from roust_protocol.hcl.evaluator import Evaluator, Outcome, unwrap
 from roust_protocol.hcl.names import plain_attributes, unknown_name
 from roust_protocol.hcl.parser import parse_file
 from roust_protocol.hcl.source import collecting, read_text
-from roust_protocol.hcl.syntax import Body, Expression
+from roust_protocol.hcl.syntax import Attribute, Body, Expression
 from roust_protocol.hcl.variables import resolve_variables
 from roust_protocol.model.job import Job
 
@@ -29,11 +29,17 @@ def load_job(
     variables: Mapping[str, str] = {},
     variable_files: Sequence[Path] = (),
     environ: Mapping[str, str] = {},
+    namespace: str = "default",
 ) -> JobFile:
     """`read_job` for a file on disk."""
     text = read_text(path)
     return read_job(
-        text, filename=str(path), variables=variables, variable_files=variable_files, environ=environ
+        text,
+        filename=str(path),
+        variables=variables,
+        variable_files=variable_files,
+        environ=environ,
+        namespace=namespace,
     )
 
 
@@ -44,17 +50,21 @@ def read_job(
     variables: Mapping[str, str] = {},
     variable_files: Sequence[Path] = (),
     environ: Mapping[str, str] = {},
+    namespace: str = "default",
 ) -> JobFile:
     """Raises one SpecError with every problem found, each at its `file:line`.
 
-    `variables` override `variable_files`, which override the NOMAD_VAR_* entries of `environ`.
+    `variables` override `variable_files`, which override the NOMAD_VAR_* entries of `environ`. The
+    `namespace` is for a job that names none.
     """
     problems: list[Problem] = []
     with collecting(problems):
         file = parse_file(text, filename, problems)
         values = resolve_variables(file, variables, variable_files, environ, problems)
         decoder = Decoder(problems)
-        job = decoder.decode_job(_evaluate_job(file, values, problems))
+        body = _evaluate_job(file, values, problems)
+        body.attributes.setdefault("namespace", Attribute(body.place, namespace))
+        job = decoder.decode_job(body)
         if not problems:
             return JobFile(job, decoder.warnings)
     raise SpecError(sorted(dict.fromkeys(problems), key=_position))

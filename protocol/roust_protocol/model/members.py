@@ -10,6 +10,7 @@ from roust_protocol.model.rights import Rights
 
 PublicKey = Annotated[str, Meta(pattern=r"^U[A-Z2-7]{55}\Z")]
 
+JOIN_TTL = {"node": 24 * 3600.0, "server": 3600.0}  # of a join token, by default
 KEYHOLDER = "keyholder"  # the name under which a holder of the cluster's keys acts; it may do anything
 
 

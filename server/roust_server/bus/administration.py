@@ -1,4 +1,6 @@
-"""Asking nats-server to change itself, through its system account."""
+"""Asking nats-server about itself, and to change itself, through its system account."""
+
+from typing import TypeVar
 
 import msgspec
 
@@ -7,19 +9,76 @@ from roust_protocol.connection import Connection
 from roust_server.bus.authority import ACCOUNT_UPDATE
 
 
+class Peer(msgspec.Struct, frozen=True):
+    """A member of a replicated group, as the group's leader sees it."""
+
+    name: str  # a placeholder, if the leader has not heard from it since starting
+    peer: str = ""  # its id
+    current: bool = False
+    offline: bool = False
+    active: int = 0  # nanoseconds since it was heard
+    lag: int = 0
+
+
+class Group(msgspec.Struct, frozen=True):
+    leader: str = ""
+    replicas: list[Peer] = []  # the others
+
+    @property
+    def names(self) -> list[str]:
+        return [self.leader, *(peer.name for peer in self.replicas)]
+
+
+class _JetStream(msgspec.Struct):
+    disabled: bool = False
+    meta_cluster: Group | None = None
+
+
 class _Verdict(msgspec.Struct):
     error: object = None
 
 
+class _Status(_Verdict):
+    data: _JetStream = msgspec.field(default_factory=_JetStream)
+
+
+V = TypeVar("V", bound=_Verdict)
+
+
 class Administration:
+    """What gets no answer is None or False."""
+
     def __init__(self, system: Connection, timeout: float) -> None:
         self._system = system
         self._timeout = timeout
 
     async def update_account(self, jwt: str) -> bool:
         """Every server that is up gets it, and the others fetch it within seconds of their return."""
+        return await self._ask(ACCOUNT_UPDATE, jwt.encode(), _Verdict) is not None
+
+    async def has_given_up_storing(self, server: str) -> bool:
+        """It does that when a write fails, and never tries again by itself."""
+        status = await self._status(server_name=server)
+        return status is not None and status.disabled
+
+    async def members(self) -> Group | None:
+        """The servers that vote on where streams live."""
+        status = await self._status(leader_only=True)
+        return status.meta_cluster if status else None
+
+    async def expel(self, peer: Peer) -> bool:
+        return (
+            await self._ask("$JS.API.SERVER.REMOVE", msgspec.json.encode({"peer_id": peer.peer}), _Verdict)
+            is not None
+        )
+
+    async def _status(self, **who: object) -> _JetStream | None:
+        status = await self._ask("$SYS.REQ.SERVER.PING.JSZ", msgspec.json.encode(who), _Status)
+        return status.data if status else None
+
+    async def _ask(self, subject: str, data: bytes, kind: type[V]) -> V | None:
         try:
-            answer = await self._system.request(ACCOUNT_UPDATE, jwt.encode(), self._timeout)
+            answer = msgspec.json.decode(await self._system.request(subject, data, self._timeout), type=kind)
         except NoAnswer:
-            return False
-        return msgspec.json.decode(answer, type=_Verdict).error is None
+            return None
+        return answer if answer.error is None else None

@@ -81,7 +81,7 @@ class Authority(msgspec.Struct, frozen=True):
     def system_jwt(self) -> str:
         return self.operator.issue("account", self.system.public, "system", {"limits": _ACCOUNT_LIMITS})
 
-    def account_jwt(self, revoked: Iterable[str] = (), serial: int = 0) -> str:
+    def account_jwt(self, revoked: Iterable[str] = (), serial: int = 1) -> str:
         """Of two, the bus keeps the one with the higher serial, which it takes for the time of issue."""
         scopes = [
             {"kind": "user_scope", "key": key.public, "role": role, "template": template}

@@ -69,7 +69,8 @@ def configuration(program: NatsServer, plan: BusPlan, authority: Authority) -> b
         "ping_interval": "5s",
         "ping_max": 2,
         "write_deadline": "3s",
-        "jetstream": {"store_dir": str(plan.folder)},
+        # Its default limit is a share of what is free at its start, which may be a moment of a full disk.
+        "jetstream": {"store_dir": str(plan.folder), "max_file_store": 2**50},
         "operator": authority.operator_jwt(),
         "system_account": authority.system.public,
         # By default it looks for an unknown account for longer than a client waits to hear the refusal.

@@ -24,6 +24,8 @@ _OBJECTS = f"OBJ_{SNAPSHOTS}"  # the stream behind the object store, and its two
 _ENTRIES = f"$O.{SNAPSHOTS}.M."
 _CHUNKS = f"$O.{SNAPSHOTS}.C."
 
+STREAMS = (STREAM, f"KV_{LOCKS}", _OBJECTS)
+
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 _ABANDONED_UPLOAD = timedelta(hours=1)
 
@@ -61,11 +63,13 @@ class JetStreamStore:
         self._timeout = timeout
 
     async def create(self, replicas: int) -> None:
-        """Every server may call this, any number of times."""
+        """It can be called again."""
         async with self._jetstream() as js:
-            await js.add_stream(name=STREAM, subjects=[subjects.LOG], num_replicas=replicas)
-            await js.create_key_value(bucket=LOCKS, replicas=replicas, direct=False)
-            await js.create_object_store(SNAPSHOTS, replicas=replicas)
+            await asyncio.gather(  # each holds an election
+                js.add_stream(name=STREAM, subjects=[subjects.LOG], num_replicas=replicas),
+                js.create_key_value(bucket=LOCKS, replicas=replicas, direct=False),
+                js.create_object_store(SNAPSHOTS, replicas=replicas),
+            )
 
     async def append(self, frame: bytes, after: int) -> None:
         # No message id: the bus's duplicate check can acknowledge an append that it rejected.

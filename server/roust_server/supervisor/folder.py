@@ -3,6 +3,7 @@
 import fcntl
 import shutil
 from pathlib import Path
+from secrets import token_hex
 
 from msgspec import Struct
 
@@ -47,8 +48,15 @@ class ServerFolder:
 
     @property
     def has_joined(self) -> bool:
-        """The membership is written last, so a folder that lacks one holds nothing of value."""
+        """The membership is written last."""
         return self._membership.exists()
+
+    def check_unused(self) -> None:
+        """What a join or a founding that was cut short has left does not count."""
+        if self.has_joined or any(self.path.glob("bus/*/jetstream")):
+            raise RoustError(
+                f"{self.path} holds a cluster's data already; give an empty folder as --data-dir"
+            )
 
     def lock(self) -> None:
         """Until this process ends."""
@@ -61,6 +69,13 @@ class ServerFolder:
             raise RoustError(
                 f"another server is using {self.path}; give this one its own --data-dir"
             ) from None
+
+    def own_id(self) -> str:
+        """Kept before it joins, so that a join whose answer was lost can be repeated."""
+        path = self.path / "id.json"
+        if not path.exists():
+            write_json(path, token_hex(4))
+        return read_json(path, str)
 
     def authority(self) -> Authority:
         return read_json(self.keys, Authority)
@@ -79,6 +94,6 @@ class ServerFolder:
         """The snapshot that the bus's log is to begin with, until it has been planted."""
         return self.bus(mesh) / "seed"
 
-    def discard_buses(self, but: set[str]) -> None:
-        for folder in set(self.path.glob("bus/*")) - set(map(self.bus, but)):
+    def discard_buses(self, but: str) -> None:
+        for folder in set(self.path.glob("bus/*")) - {self.bus(but)}:
             shutil.rmtree(folder, ignore_errors=True)

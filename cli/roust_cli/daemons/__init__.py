@@ -1,0 +1,1 @@
+"""Starting a server or an agent: joining, if it has not, and then running."""

@@ -1,0 +1,66 @@
+"""From one server to three. A lone nats-server cannot take others in, so the log moves to a new bus.
+
+The first server decides alone, and keeps its own log until the new bus has shown that it works.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from secrets import token_hex
+
+import structlog
+from msgspec.structs import replace
+
+from roust_protocol.files import write_private
+from roust_server.log.founding import seed_of
+from roust_server.log.replica import Replica
+from roust_server.log.store import Unavailable
+from roust_server.supervisor.parts import Parts
+
+log = structlog.get_logger()
+
+COPIES = 3
+
+_PATIENCE = 8.0
+_POLL = 0.05
+
+
+async def grow(parts: Parts) -> bool:
+    """If it fails, nothing has changed, but for the processes that it has stopped. Raises Unwritable."""
+    mesh = parts.proposal = f"bus-{token_hex(4)}"
+    try:
+        await parts.gossip.tell(parts.front)
+        await _persist(lambda: _demand_followers(parts, mesh))
+        await parts.scheduler.stop()
+        replica = Replica(parts.store)
+        await _persist(replica.catch_up, patience=None)
+        state = replica.state
+        state.cluster = replace(state.cluster, bus=mesh, snapshots=())
+        write_private(parts.folder.seed(mesh), await seed_of(state))
+        await parts.bus.run(mesh, parts.membership.peers)
+        await _persist(lambda: parts.store.create(COPIES))
+        parts.remember(replace(parts.membership, mesh=mesh))
+    except TimeoutError:
+        log.warning(
+            "the servers did not form a replicated bus, and will try again; if this goes on, check that each"
+            " can reach the others' second port"
+        )
+        return False
+    finally:
+        parts.proposal = ""
+    log.info("the log is now replicated", servers=len(parts.membership.servers))
+    return True
+
+
+async def _demand_followers(parts: Parts, mesh: str) -> None:
+    peers = map(parts.gossip.of, parts.membership.peers)
+    if sum(peer.up and peer.bus == mesh and peer.bus_running for peer in peers) < COPIES - 1:
+        raise Unavailable
+
+
+async def _persist(attempt: Callable[[], Awaitable[None]], patience: float | None = _PATIENCE) -> None:
+    async with asyncio.timeout(patience):
+        while True:
+            with contextlib.suppress(Unavailable):
+                return await attempt()
+            await asyncio.sleep(_POLL)

@@ -1,0 +1,100 @@
+"""This server's nats-server: its configuration, its certificate and its process."""
+
+import ipaddress
+import signal
+import socket
+import time
+
+from roust_protocol.errors import RoustError
+from roust_protocol.files import write_private
+from roust_protocol.model.members import Server, address_of
+from roust_server.bus.authority import Authority
+from roust_server.bus.certificates import CertificateAuthority
+from roust_server.bus.nats_server import CA_CERTIFICATE, CERTIFICATE, BusPlan, NatsServer, configuration
+from roust_server.config import ServerConfig
+from roust_server.supervisor.bus_log import BusLog
+from roust_server.supervisor.child import Child
+from roust_server.supervisor.folder import ServerFolder
+
+_EVERYWHERE = "0.0.0.0"
+
+
+def listening_host(config: ServerConfig, me: Server) -> str:
+    """Raises RoustError unless both of the server's ports are free there."""
+    host = config.bind or (me.host if _is_loopback(me.host) else _EVERYWHERE)
+    for port in (me.port, me.port + 1):
+        try:
+            socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            ).close()
+        except OSError as error:
+            cause = (error.strerror or str(error)).partition(" (")[0]
+            raise RoustError(
+                f"cannot listen on {address_of(host, port)}: {cause}; check --bind and --port"
+            ) from None
+    return host
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class LocalBus:
+    def __init__(
+        self,
+        program: NatsServer,
+        folder: ServerFolder,
+        authority: Authority,
+        me: Server,
+        config: ServerConfig,
+    ) -> None:
+        self.program = program
+        self.certificate_expires_at = 0.0
+        self.plan: BusPlan | None = None
+        self._folder, self._authority, self._me = folder, authority, me
+        self._host = listening_host(config, me)
+        self._certificate_life = config.timings.certificate_life
+        self._config_file = folder.path / "nats.conf"
+        self.process = Child("nats-server", [program.path, "--config", str(self._config_file)], BusLog().take)
+
+    @property
+    def address(self) -> str:
+        return address_of("127.0.0.1" if self._host in (_EVERYWHERE, "::") else self._host, self._me.port)
+
+    @property
+    def mesh(self) -> str:
+        return self.plan.mesh if self.plan else ""
+
+    async def run(self, mesh: str, peers: tuple[Server, ...]) -> None:
+        """Start it, move it to another bus, or bring it up to date, as needed. Raises Unwritable."""
+        folder = self._folder
+        plan = BusPlan(
+            self._me, self._host, folder.bus(mesh), mesh, peers if mesh else (), folder.certificates
+        )
+        if mesh != self.mesh:
+            await self.stop()
+        renewing = self.certificate_expires_at - time.time() < self._certificate_life * 2 / 3
+        if renewing:
+            self._renew_certificate()
+        if plan != self.plan:
+            write_private(self._config_file, configuration(self.program, plan, self._authority))
+        if renewing or plan != self.plan:
+            self.process.send(signal.SIGHUP)
+        self.plan = plan
+        self.process.start()
+
+    async def stop(self) -> None:
+        await self.process.stop(signal.SIGINT)  # it ignores SIGTERM once it has begun to hand over
+        self.plan = None
+
+    def _renew_certificate(self) -> None:
+        ca, expiry = (
+            CertificateAuthority(self._authority.ca, self._authority.ca_key),
+            time.time() + self._certificate_life,
+        )
+        write_private(self._folder.certificates / CA_CERTIFICATE, ca.pem)
+        write_private(self._folder.certificates / CERTIFICATE, ca.issue(self._me.host, expiry))
+        self.certificate_expires_at = expiry

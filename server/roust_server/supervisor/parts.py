@@ -1,0 +1,90 @@
+"""What a supervisor has: its two processes, its connections to the bus, and what it knows."""
+
+import shutil
+import sys
+from contextlib import AsyncExitStack, aclosing
+
+from roust_protocol import __version__
+from roust_protocol.connection import Connection
+from roust_protocol.credentials import Credential
+from roust_protocol.files import write_json
+from roust_protocol.health import ServerHealth
+from roust_server.bus.administration import Administration
+from roust_server.bus.copies import Copies, Standing
+from roust_server.bus.nats_server import NatsServer
+from roust_server.config import ServerConfig
+from roust_server.log.jetstream import JetStreamStore
+from roust_server.settings import SchedulerConfig, Settings
+from roust_server.supervisor.child import Child
+from roust_server.supervisor.folder import Membership, ServerFolder
+from roust_server.supervisor.gossip import Gossip
+from roust_server.supervisor.local_bus import LocalBus
+
+_TIMEOUT = 1.0
+
+
+class Parts:
+    def __init__(
+        self, config: ServerConfig, folder: ServerFolder, program: NatsServer, stack: AsyncExitStack
+    ) -> None:
+        self.folder = folder
+        self.membership = folder.membership()
+        self.authority = authority = folder.authority()
+        self.me = me = self.membership.me
+        self.bus = LocalBus(program, folder, authority, me, config)
+        self._scheduler_file = folder.path / "scheduler.json"
+        self._scheduler_config: SchedulerConfig | None = SchedulerConfig(
+            me.name, self.bus.address, authority, Settings(timings=config.timings)
+        )
+        self.scheduler = Child(
+            "the scheduler", [sys.executable, "-P", "-m", "roust_server.daemon", str(self._scheduler_file)]
+        )
+
+        self._stack, own_bus = stack, (self.bus.address,)
+        self.front = self.connect(authority.for_front(me.name, own_bus))
+        storage = self.connect(authority.for_storage(me.name, own_bus))
+        self.store, self.copies = JetStreamStore(storage, _TIMEOUT), Copies(storage, _TIMEOUT)
+        self.administration = Administration(self.connect(authority.for_system(me.name, own_bus)), _TIMEOUT)
+
+        self.gossip = Gossip(self.health, lambda: self.membership.servers)
+        self.standing = Standing()
+        self.proposal = ""  # the bus that the first server asks the others to run
+        self.stopping = False
+
+    def connect(self, credential: Credential) -> Connection:
+        connection = Connection.in_background(credential)
+        self._stack.push_async_exit(aclosing(connection))
+        return connection
+
+    def remember(self, membership: Membership) -> None:
+        """Raises Unwritable."""
+        self.folder.save(membership)
+        self.membership = membership
+
+    def start_scheduler(self) -> None:
+        """Raises Unwritable."""
+        if self._scheduler_config:
+            write_json(self._scheduler_file, self._scheduler_config)
+            self._scheduler_config = None
+        self.scheduler.start()
+
+    def health(self) -> ServerHealth:
+        disk, standing = shutil.disk_usage(self.folder.path), self.standing
+        return ServerHealth(
+            self.me,
+            version=__version__,
+            bus_version=".".join(map(str, self.bus.program.version)),
+            bus=self.proposal
+            or self.membership.mesh
+            or (self.bus.mesh if self.membership.is_waiting else ""),
+            bus_running=self.front.connected,
+            scheduler_running=self.scheduler.running,
+            stopping=self.stopping,
+            holds_log=standing.holds_log and not self.membership.is_waiting,
+            copies=standing.copies,
+            leads_stream=standing.leads_log,
+            lag=standing.lag,
+            disk_free=disk.free,
+            disk_size=disk.total,
+            certificate_expires_at=self.bus.certificate_expires_at,
+        )

@@ -1,0 +1,199 @@
+"""The supervisor's loop. It is level-triggered: each pass does whatever is missing."""
+
+import asyncio
+import contextlib
+import shutil
+import signal
+from functools import partial
+
+import msgspec
+import structlog
+from msgspec.structs import replace
+
+from roust_protocol import subjects
+from roust_protocol.bus import Envelope
+from roust_protocol.errors import RoustError
+from roust_protocol.files import Unwritable
+from roust_protocol.views import Roster
+from roust_server.bus.copies import Standing, standing_of
+from roust_server.bus.nats_server import NatsServer
+from roust_server.config import ServerConfig
+from roust_server.log.founding import plant
+from roust_server.log.store import Unavailable
+from roust_server.supervisor.alignment import align
+from roust_server.supervisor.folder import ServerFolder
+from roust_server.supervisor.growth import COPIES, grow
+from roust_server.supervisor.parts import Parts
+
+log = structlog.get_logger()
+
+_PASS = 0.1
+_LOOK = 0.5
+_HAND_OVER = 3.0
+_LONGEST_BETWEEN_GROWTHS = 300.0
+_ROOM_TO_STORE = 4 * 2**20
+
+
+async def supervise(config: ServerConfig, folder: ServerFolder, program: NatsServer) -> None:
+    """Cancelling it hands over whatever this server leads, and then stops its processes."""
+    async with contextlib.AsyncExitStack() as stack:
+        await _Supervisor(Parts(config, folder, program, stack)).run()
+
+
+class _Supervisor:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._roster: Roster | None = None
+        self._clock = asyncio.get_running_loop().time
+        self._next_growth, self._growth_pause = 0.0, 0.0
+        self._complaint = ""
+
+    async def run(self) -> None:
+        parts = self._parts
+        self._check_still_a_member()
+        log.info("starting", address=parts.me.address, cluster=parts.membership.cluster)
+        await parts.front.subscribe(subjects.ROSTER, self._on_roster)
+        await parts.front.subscribe(subjects.health("*"), partial(parts.gossip.answer, parts.front))
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(parts.gossip.spread(parts.front), name="gossip")
+                tasks.create_task(self._watch_store(), name="store")
+                if parts.membership.is_waiting:
+                    tasks.create_task(self._listen_to_first_server(), name="first server")
+                while True:
+                    await self._pass()
+                    await asyncio.sleep(_PASS)
+        finally:
+            await self._hand_over()
+
+    async def _pass(self) -> None:
+        try:
+            self._follow_roster()
+            await self._run_processes()
+            await self._plant_seed()
+            await self._consider_growing()
+        except Unwritable as error:
+            if self._complaint != str(error):
+                log.error(str(error))
+            self._complaint = str(error)
+        else:
+            self._complaint = ""
+
+    async def _on_roster(self, envelope: Envelope) -> None:
+        with contextlib.suppress(msgspec.DecodeError):  # from a release that we do not understand
+            self._roster = msgspec.msgpack.decode(envelope.data, type=Roster)
+
+    def _follow_roster(self) -> None:
+        known, roster = self._parts.membership, self._roster
+        if roster is None or roster.index < known.index:
+            return
+        servers = tuple(roster.servers)
+        news = replace(
+            known, servers=servers, mesh=known.mesh or roster.cluster.bus, removed=known.me not in servers
+        )
+        if news != known:
+            self._parts.remember(replace(news, index=roster.index))
+            log.info("the servers are", names=",".join(server.name for server in servers))
+        self._check_still_a_member()
+
+    def _check_still_a_member(self) -> None:
+        if self._parts.membership.removed:
+            raise RoustError(
+                f"{self._parts.me.name} was removed from its cluster; to make it a server again, empty"
+                f" {self._parts.folder.path} and start it with --join"
+            )
+
+    async def _run_processes(self) -> None:
+        parts, membership = self._parts, self._parts.membership
+        mesh = parts.gossip.of(membership.servers[0]).bus if membership.is_waiting else membership.mesh
+        if membership.is_waiting and not mesh:
+            await parts.scheduler.stop()
+            await parts.bus.stop()
+            return
+        is_new = parts.bus.plan is None or parts.bus.mesh != mesh
+        await parts.bus.run(mesh, membership.peers)
+        parts.start_scheduler()
+        if is_new and not parts.folder.seed(mesh).exists():
+            parts.folder.discard_buses(but=mesh)
+
+    async def _plant_seed(self) -> None:
+        parts, mesh = self._parts, self._parts.membership.mesh
+        if (seed := parts.folder.seed(mesh)).exists():
+            with contextlib.suppress(Unavailable):
+                await parts.store.create(COPIES if mesh else 1)
+                await plant(parts.store, seed.read_bytes())
+                seed.unlink()
+                parts.folder.discard_buses(but=mesh)
+
+    async def _consider_growing(self) -> None:
+        parts = self._parts
+        is_due = parts.membership.is_alone and self._clock() >= self._next_growth
+        if (
+            is_due
+            and sum(server.up for server in parts.gossip.everyone()) >= COPIES
+            and not await grow(parts)
+        ):
+            # Each try holds up commands for some seconds.
+            self._next_growth = self._clock() + self._growth_pause
+            self._growth_pause = min(2 * self._growth_pause + 5, _LONGEST_BETWEEN_GROWTHS)
+
+    async def _listen_to_first_server(self) -> None:
+        """Until there is a bus for all, that server's own is where we hear what to do."""
+        parts, first = self._parts, self._parts.membership.servers[0]
+        log.info(f"waiting for three servers to be up; until then {first.name} works alone")
+        there = parts.connect(parts.authority.for_front(parts.me.name, (first.address,)))
+        await there.subscribe(subjects.ROSTER, self._on_roster)
+        spreading = asyncio.create_task(parts.gossip.spread(there))
+        try:
+            while parts.membership.is_waiting:
+                await asyncio.sleep(_PASS)
+        finally:
+            spreading.cancel()
+        await there.aclose()
+
+    async def _watch_store(self) -> None:
+        parts = self._parts
+        while True:
+            await asyncio.sleep(_LOOK)
+            await self._look()
+            if parts.standing.lag is None:
+                await self._revive_storage()
+            elif parts.membership.mesh and self._roster and self._roster.cluster.leader == parts.me.name:
+                up = sum(server.up and server.bus_running for server in parts.gossip.everyone())
+                await align(parts.membership.servers, up, parts.administration, parts.copies)
+
+    async def _look(self) -> None:
+        parts = self._parts
+        streams = await parts.copies.streams()
+        unknown = Standing(parts.standing.holds_log, parts.standing.copies)
+        parts.standing = standing_of(parts.me.bus_name, streams) if streams else unknown
+
+    async def _revive_storage(self) -> None:
+        parts = self._parts
+        has_room = shutil.disk_usage(parts.folder.path).free >= _ROOM_TO_STORE
+        if has_room and await parts.administration.has_given_up_storing(parts.me.bus_name):
+            log.warning(
+                "nats-server stopped storing after a failed write; restarting it, as the disk has room"
+            )
+            parts.bus.process.send(signal.SIGINT)
+
+    async def _hand_over(self) -> None:
+        """A standby takes over while the bus is still whole. Then the bus moves its streams."""
+        parts = self._parts
+        parts.stopping = True
+        await parts.gossip.tell(parts.front)
+        await parts.scheduler.stop()
+        if parts.membership.mesh and parts.bus.process.running:
+            parts.bus.process.send(signal.SIGUSR2)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_HAND_OVER):
+                    await self._until_others_lead()
+        await parts.bus.stop()
+        log.info("stopped")
+
+    async def _until_others_lead(self) -> None:
+        parts = self._parts
+        while (
+            not (streams := await parts.copies.streams()) or standing_of(parts.me.bus_name, streams).leads_any
+        ):
+            await asyncio.sleep(_PASS)

@@ -1,0 +1,132 @@
+"""`roust server`: growing, replacing, handing over and renewing."""
+
+import asyncio
+import shutil
+import signal
+import ssl
+
+import pytest
+
+from roust import Refused
+from roust_cli.dev.layout import LOOPBACK
+from roust_protocol.credentials import TLS_NAME, Credential
+from tests.cluster.harness import alive, until
+
+
+async def leading(cluster):
+    """The server whose scheduler leads, and the one that leads the log's stream."""
+    health = await cluster.settled(3)
+    return (await cluster.client.cluster()).leader, next(s.name for s in health if s.leads_stream)
+
+
+async def test_one_server_grows_to_three_with_its_jobs_and_then_survives_its_own_loss(production):
+    cluster = await production.up(servers=1)
+    task = await cluster.run("before")
+
+    cluster.start("server-2")
+
+    async def second_is_waiting():
+        return [(s.up, s.holds_log) for s in await cluster.client.health()] == [(True, True), (True, False)]
+
+    await until(second_is_waiting)
+    await cluster.run("between")
+    cluster.start("server-3")
+    await cluster.settled(3)
+    await cluster.run("replicated")
+    await until(lambda: len(cluster.client._transport.credential.servers) == 3)
+    await cluster.stop("server-1", signal.SIGKILL)
+
+    await cluster.run("after")
+    assert {job.key.id for job in await cluster.client.jobs()} == {"before", "between", "replicated", "after"}
+    assert alive(task.pid) and len(cluster.notes("start", "before")) == 1
+
+
+async def test_a_dead_server_is_replaced_and_the_newcomer_then_holds_the_quorum(production):
+    cluster = await production.up(servers=3)
+    await cluster.run("before")
+    with pytest.raises(Refused, match="server-1 is running; stop it"):
+        await cluster.client.remove_server("server-1")
+    await cluster.stop("server-1", signal.SIGKILL)
+    shutil.rmtree(cluster.folder / "server-1")
+    token = (await cluster.client.create_token("", "join-server", ttl=600)).secret
+
+    assert await cluster.exit_code(cluster.start("server-1", token=token)) == 1
+    assert "run `roust cluster remove server-1` first" in cluster.log("server-1")
+
+    async def is_seen_to_be_down():
+        return not (await cluster.client.health())[0].up
+
+    await until(is_seen_to_be_down)
+    await cluster.client.remove_server("server-1")
+    cluster.start("server-1", token=token)
+    await cluster.settled(3)
+    await cluster.stop("server-2", signal.SIGKILL)
+
+    await cluster.run("after")
+    assert {job.key.id for job in await cluster.client.jobs()} == {"before", "after"}
+
+
+async def test_a_stopped_server_hands_over_and_once_removed_stays_out(production):
+    cluster = await production.up(servers=3, nodes=0)
+    _, name = await leading(cluster)
+
+    assert await cluster.stop(name) == 0
+    others = [other for other in cluster.processes if other != name]
+    assert any("new stream leader" in cluster.log(other) for other in others)
+    await cluster.client.remove_server(name)
+
+    assert await cluster.exit_code(cluster.start(name)) == 1
+    assert f"{name} was removed from its cluster" in cluster.log(name)
+    await cluster.client.run_job(cluster.job("after"))
+
+
+async def test_a_server_restarts_its_children_and_takes_them_with_it(production):
+    cluster = await production.up()
+    for which in ("scheduler", "bus"):
+        cluster.children("server-1")[which].kill()
+        await cluster.run(f"after-{which}")
+
+    children = cluster.children("server-1").values()
+    await cluster.stop("server-1", signal.SIGKILL)
+    assert not any(alive(child.pid) for child in children)
+
+
+async def test_certificates_and_credentials_outlive_their_lifetimes(production):
+    production.timings |= {"certificate_life": "6s", "credential_life": "6s"}
+    cluster = await production.up()
+    task, bus = await cluster.run("before"), cluster.children("server-1")["bus"]
+    first = max(
+        (await cluster.client.node("node-1")).credential_expires_at,
+        (await cluster.client.health())[0].certificate_expires_at,
+    )
+
+    async def both_have_expired():
+        return (await cluster.client.roster()).now > first + 1
+
+    await until(both_have_expired)
+    await cluster.stop("node-1")
+    cluster.start("node-1")
+
+    await cluster.run("after")
+    assert "after" in cluster.roust("job", "status").stdout
+    assert alive(task.pid) and cluster.children("server-1")["bus"] == bus
+
+
+async def test_both_ports_speak_tls_and_the_second_admits_only_servers(production):
+    cluster = await production.up(servers=3, nodes=0)
+    port = cluster.ports["server-1"]
+    trust = ssl.create_default_context(cadata=Credential.from_token(cluster.tokens["node_token"]).ca)
+
+    async def greeting(port, **tls):
+        reader, writer = await asyncio.open_connection(LOOPBACK, port, **tls)
+        try:
+            writer.write(b"PING\r\n")
+            return await reader.readline()
+        except (ssl.SSLError, ConnectionError):
+            return b""
+        finally:
+            writer.close()
+
+    assert (await greeting(port, ssl=trust, server_hostname=TLS_NAME)).startswith(b"INFO")
+    assert b"INFO" not in await greeting(port)
+    assert b"INFO" not in await greeting(port + 1, ssl=trust, server_hostname=TLS_NAME)
