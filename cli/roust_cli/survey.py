@@ -16,10 +16,11 @@ from roust_protocol.views import Roster
 
 T = TypeVar("T")
 
-ServerState = Literal["current", "waiting", "starting", "lagging", "stopping", "down"]
+ServerState = Literal["current", "waiting", "starting", "lagging", "unconfirmed", "stopping", "down"]
 
-PATIENCE = 1.5  # for each answer
 FULL_COPIES = 3  # of the log: the fewest that outlast the loss of a server
+_PATIENCE = 1.5  # for connecting and answering together
+_LEAST_PATIENCE = 0.7  # for answering, when a server that is frozen or cut off has used up the rest
 _PAUSE = 0.1
 
 
@@ -81,26 +82,27 @@ class Survey(Struct, frozen=True):
         if not server.up:
             return "stopping" if server.stopping and (server.heard or 0) < SILENCE else "down"
         if server.bus_running and server.scheduler_running:
-            return "lagging"
+            return "unconfirmed" if server.lag is None else "lagging"
         needs_a_third = len(self.servers or ()) < FULL_COPIES and not (server.holds_log or server.bus)
         return "waiting" if needs_a_third else "starting"
 
 
-async def survey(client: Client) -> Survey:
+async def _survey(client: Client, patience: float) -> Survey:
     cluster, roster, reports = await asyncio.gather(
-        _answer(client.cluster(), Unreachable),
-        _answer(client.roster(), Unreachable, Denied),
-        _answer(client.health(), Unreachable),
+        _answer(client.cluster(), patience),
+        _answer(client.roster(), patience, Denied),
+        _answer(client.health(), patience),
     )
     if roster and reports:  # the server that answered may not have heard yet who has joined or left
         known = {report.server: report for report in reports}
         reports = [known.get(server, ServerHealth(server)) for server in roster.servers]
-    return Survey(cluster, roster, reports)
+    return Survey(cluster, roster, reports and sorted(reports, key=lambda report: report.name))
 
 
 async def survey_now() -> Survey:
-    async with Client.connect(patience=PATIENCE) as client:
-        return await survey(client)
+    deadline = time.monotonic() + _PATIENCE
+    async with Client.connect() as client:
+        return await _survey(client, max(deadline - time.monotonic(), _LEAST_PATIENCE))
 
 
 async def survey_once_settled(patience: float) -> Survey:
@@ -116,20 +118,19 @@ async def survey_once_settled(patience: float) -> Survey:
 
 
 async def _settled(began: float) -> Survey:
-    async with Client.connect(patience=PATIENCE) as client:
+    async with Client.connect() as client:
         while True:
-            # Asked alone, silence moves the client to another server. An answer about health would keep it.
-            if await _answer(client.cluster(), Unreachable):
-                waited, found = time.monotonic() - began, await survey(client)
-                # A server that was killed just before we began looks well until its last report is old.
-                if not found.shortcomings and all((s.heard or 0) <= waited for s in found.servers or ()):
-                    return found
+            await client.cluster()  # this leaves a server that is cut off, which would still tell its health
+            waited, found = time.monotonic() - began, await _survey(client, _PATIENCE)
+            # A server that was killed just before we began looks well until its last report is old.
+            if not found.shortcomings and all((s.heard or 0) <= waited for s in found.servers or ()):
+                return found
             await asyncio.sleep(_PAUSE)
 
 
-async def _answer(question: Awaitable[T], *excuses: type[Exception]) -> T | None:
-    with contextlib.suppress(*excuses):
-        return await question
+async def _answer(question: Awaitable[T], patience: float, *excuses: type[Exception]) -> T | None:
+    with contextlib.suppress(TimeoutError, Unreachable, *excuses):
+        return await asyncio.wait_for(question, patience)
     return None
 
 

@@ -7,7 +7,9 @@ from roust_cli.durations import roughly
 COLOURS = {
     **dict.fromkeys(("running", "healthy", "ready", "succeeded", "held", "current", "ok"), "green"),
     **dict.fromkeys(("pending", "waiting", "queued", "claiming", "restarting", "stopping"), "yellow"),
-    **dict.fromkeys(("blocked", "unknown", "lagging", "ineligible", "starting", "warning"), "yellow"),
+    **dict.fromkeys(
+        ("blocked", "unknown", "lagging", "ineligible", "starting", "unconfirmed", "warning"), "yellow"
+    ),
     **dict.fromkeys(("failed", "lost", "down", "unhealthy", "forced", "ahead", "problem"), "red"),
 }
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from roust import Client
-from roust_cli.survey import PATIENCE, Survey, survey
+from roust_cli.survey import Survey, survey_now
 from roust_protocol.errors import Denied, NotFound, Unreachable
 from roust_protocol.health import ServerHealth
 from roust_protocol.model.members import Token
@@ -66,10 +66,9 @@ def seen(part: T | Unseen) -> T:
 
 async def gather_evidence() -> Evidence:
     """Raises Unreachable or Denied if there is no connecting at all."""
-    async with Client.connect(patience=PATIENCE) as client:
-        evidence = Evidence(await survey(client), time.time())
-    if not evidence.survey.leader:
-        return evidence
+    survey = await survey_now()
+    if not survey.leader:
+        return Evidence(survey, time.time())
     async with Client.connect(namespace=EVERY_NAMESPACE, patience=_LISTING_PATIENCE) as client:
         offset = await _asked(_own_clock_offset(client), "operator-read")
         own_token, tokens, nodes, jobs = await asyncio.gather(
@@ -80,7 +79,7 @@ async def gather_evidence() -> Evidence:
         )
         cut_off = nodes if isinstance(nodes, Unseen) else await _asked(_cut_off_allocs(client, nodes))
     now = time.time() - (0 if isinstance(offset, Unseen) else offset)
-    return Evidence(evidence.survey, now, offset, own_token, tokens, nodes, jobs, cut_off)
+    return Evidence(survey, now, offset, own_token, tokens, nodes, jobs, cut_off)
 
 
 async def _asked(question: Awaitable[T], needs: Capability | None = None) -> T | Unseen:

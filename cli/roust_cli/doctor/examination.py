@@ -19,7 +19,7 @@ _CHECKS: dict[str, tuple[Check, str]] = {
     "recovery": (work.recovery, "the cluster is not recovering, and no job is held"),
     "nodes": (work.nodes, "all are in touch"),
     "fencing": (work.fencing, "roust cannot fence, but no node that is down has work that was replaced"),
-    "versions": (agreement.roust_versions, "all that say run one version of roust"),
+    "versions": (agreement.roust_versions, "servers and nodes run one version of roust"),
     "nats-server": (agreement.bus_versions, "the running servers have one version"),
     "clocks": (agreement.clocks, "they agree"),
     "certificates": (expiry.certificates, "none is due"),

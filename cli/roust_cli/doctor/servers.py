@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from roust_cli.doctor.evidence import Evidence
+from roust_cli.doctor.evidence import NO_LEADER, Evidence, Unseen
 from roust_cli.doctor.findings import Finding, listed, problem, warning
 from roust_cli.survey import FULL_COPIES
 from roust_cli.wording import size
@@ -43,15 +43,15 @@ def quorum(evidence: Evidence) -> Iterator[Finding]:
             f"with {counted(len(servers), 'server')}, the loss of one can stop the cluster",
             f"join {FULL_COPIES - len(servers)} more: {_JOIN}",
         )
-    elif votes.voters < FULL_COPIES:
+    elif not absent and (copies := len(evidence.survey.holders)) < FULL_COPIES:
         yield warning(
-            f"the log has {votes.voters} of its {FULL_COPIES} copies",
+            f"the log has {copies} of its {FULL_COPIES} copies",
             "the servers make the rest once all are running; `roust cluster status --wait 2m` waits for that",
         )
     elif not votes.spare:
         yield warning(
             "the loss of one more server would stop the cluster",
-            f"stop none before {absent or 'every server'} is back",
+            f"stop none before {absent} is back",
         )
 
 
@@ -78,9 +78,14 @@ def states(evidence: Evidence) -> Iterator[Finding]:
 
 
 def lag(evidence: Evidence) -> Iterator[Finding]:
-    for server in evidence.servers:
-        if evidence.survey.state_of(server) == "lagging":
-            how = "is not in step" if server.lag is None else f"is {counted(server.lag, 'append')} behind"
+    servers, survey = evidence.servers, evidence.survey
+    if not survey.leader:
+        raise Unseen(NO_LEADER)
+    for server in servers:
+        if survey.state_of(server) in ("lagging", "unconfirmed"):
+            how = (
+                "cannot be confirmed" if server.lag is None else f"is {counted(server.lag, 'append')} behind"
+            )
             yield warning(
                 f"the copy of the log on {server.name} {how}",
                 "stop no other server until it has caught up; if it does not, check its disk and network",
