@@ -86,9 +86,7 @@ class Agent:
         world = self._world
         while True:
             await asyncio.sleep(world.timings.node_silence)
-            self._machine.workload.clean_up(
-                world.clock() - world.timings.keep_allocs, world.host.disk_is_full()
-            )
+            self._machine.forget_finished(world.host.disk_is_full(), world.clock())
 
     def _on_news(self, news: News) -> None:
         if isinstance(news, Exited):

@@ -26,6 +26,8 @@ from roust_protocol.node_messages import (
     Heartbeat,
     Hello,
     Order,
+    Recall,
+    Recollection,
     Report,
     TailLog,
     ToNode,
@@ -61,11 +63,7 @@ class _Node:
     def beat(self) -> list[FromNode]:
         if self._applied is not None:
             return [*self._report(self._unacknowledged), Heartbeat(self._id, self._applied, time.time())]
-        attributes = {"kernel.name": "linux", "cpu.arch": "amd64", "unique.hostname": self._name}
-        meta = {"rack": f"r{self._number % RACKS}"}
-        return [
-            Hello(Fingerprint(self._id, _CAPACITY, drivers=("raw_exec",), attributes=attributes, meta=meta))
-        ]
+        return [Hello(self._fingerprint())]
 
     def hear(self, message: ToNode) -> list[FromNode]:
         if isinstance(message, Ack):
@@ -80,7 +78,15 @@ class _Node:
             news |= dict.fromkeys(message.stop, Progress(revision=2**32))
             self._unacknowledged |= news
             return self._report(news)
+        elif isinstance(message, Recall):  # it remembers nothing, so its allocs are placed again
+            self._applied = None
+            return [Recollection(self._fingerprint(), message.stamp.incarnation, message.after)]
         return []
+
+    def _fingerprint(self) -> Fingerprint:
+        attributes = {"kernel.name": "linux", "cpu.arch": "amd64", "unique.hostname": self._name}
+        meta = {"rack": f"r{self._number % RACKS}"}
+        return Fingerprint(self._id, _CAPACITY, drivers=("raw_exec",), attributes=attributes, meta=meta)
 
     def _report(self, reports: dict[str, Progress]) -> list[FromNode]:
         items = list(reports.items())

@@ -1,5 +1,6 @@
 """The client's methods for the cluster itself: its servers, tokens and nodes' credentials."""
 
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -7,20 +8,27 @@ from msgspec.structs import replace
 from roust.transport import Transport
 from roust_protocol import requests
 from roust_protocol.credentials import Credential
-from roust_protocol.errors import Refused
+from roust_protocol.errors import NotFound, Refused
 from roust_protocol.health import ServerHealth
 from roust_protocol.keys import Key
 from roust_protocol.model.members import Server, Token, digest_of
 from roust_protocol.model.records import Cluster, Outcome
 from roust_protocol.model.rights import Rights
-from roust_protocol.views import Admission, Issued, Roster
+from roust_protocol.views import Admission, BackupHeader, BackupPage, Issued, Roster
 
 T = TypeVar("T")
+
+_BACKUP_RESTARTS = 5
 
 
 class NewToken(NamedTuple):
     name: str
     secret: str  # made here, and known nowhere else
+
+
+class Backup(NamedTuple):
+    header: BackupHeader
+    data: bytes  # the whole file, compressed and sealed
 
 
 class Administrator:
@@ -42,6 +50,21 @@ class Administrator:
         if any(server.name == name and server.up for server in await self.health()):
             raise Refused(f"{name} is running; stop it, and then remove it")
         return await self._call(requests.RemoveServer(name), Outcome)
+
+    async def backup(self) -> Backup:
+        """One consistent cut of the state. If the leader changes meanwhile, it starts again."""
+        for _ in range(_BACKUP_RESTARTS):
+            with suppress(NotFound):
+                return await self._read_backup()
+        return await self._read_backup()
+
+    async def recover(self) -> Outcome:
+        """Take in what the nodes run, as after a restore. It is the cure for nodes that are ahead."""
+        return await self._call(requests.RecoverCluster(), Outcome)
+
+    async def resume(self) -> Outcome:
+        """End a recovery without the nodes that it waits for."""
+        return await self._call(requests.ResumeCluster(), Outcome)
 
     async def tokens(self) -> list[Token]:
         return await self._call(requests.ListTokens(), list[Token])
@@ -74,5 +97,13 @@ class Administrator:
         """What `roust server --join` does."""
         return await self._call(requests.AddServer(server), Admission)
 
-    async def _call(self, body: requests.Command | requests.Query, kind: type[T]) -> T:
+    async def _read_backup(self) -> Backup:
+        page = await self._call(requests.ReadBackup(), BackupPage)
+        parts = [page.data]
+        while page.next is not None:
+            page = await self._call(requests.ReadBackup(page.cut, page.next), BackupPage)
+            parts.append(page.data)
+        return Backup(page.header, b"".join(parts))
+
+    async def _call(self, body: requests.Body, kind: type[T]) -> T:
         return (await self._transport.call(body, kind))[0]

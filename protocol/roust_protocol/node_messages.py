@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from roust_protocol.model.job import Job
+from roust_protocol.model.job import MAX_COUNT, Job
 from roust_protocol.model.progress import Count, Progress, Text, Time
 from roust_protocol.model.records import Action, Fingerprint
+from roust_protocol.model.stamps import Stamp
 
 MAX_REPORTS = 500  # in one message; an agent counts each task, which keeps it under the size limit
 
@@ -26,7 +27,7 @@ class Hello(_Message, frozen=True):
     fingerprint: Fingerprint
     reports: Reports = {}
     live: tuple[Text, ...] = ()  # the allocs that have not exited
-    cluster: str = ""  # that its data belongs to, if it has heard from one
+    stamp: Stamp | None = None  # the newest that it has followed
 
 
 class Heartbeat(_Message, frozen=True):
@@ -51,21 +52,41 @@ class Renew(_Message, frozen=True):
     jwt: Annotated[str, Meta(max_length=4096)]
 
 
-FromNode = Hello | Heartbeat | Report | Restarting | Renew
+class Remembered(Struct, frozen=True, omit_defaults=True):
+    id: Annotated[str, Meta(pattern=r"^[0-9a-f-]{36}\Z")]
+    index: Annotated[int, Meta(ge=0, lt=MAX_COUNT)]
+    assigned: Stamp
+    progress: Progress
+    stopping: bool = False  # or stopped, by order
 
 
-class Stamp(Struct, frozen=True):
-    """Who speaks, and from which point of the log."""
+class RememberedGroup(Struct, frozen=True):
+    job: Job  # with their group only
+    version: Annotated[int, Meta(ge=0, le=2**31)]
+    allocs: Annotated[list[Remembered], Meta(min_length=1, max_length=MAX_REPORTS)]
 
-    cluster: str
-    incarnation: int
-    epoch: int
-    index: int
+
+class Recollection(_Message, frozen=True):
+    """Answers `Recall` with a page of the node's allocs by id, finished ones included."""
+
+    fingerprint: Fingerprint
+    incarnation: Count
+    after: Text
+    groups: Annotated[list[RememberedGroup], Meta(max_length=MAX_REPORTS)] = []
+    last: bool = True
+
+
+FromNode = Hello | Heartbeat | Report | Restarting | Renew | Recollection
 
 
 class _ToOneAgent(_Message, frozen=True):
-    stamp: Stamp
+    stamp: Stamp  # who speaks, and from which point of the log
+    earlier: Stamp  # a point that led to it: the one in the node's Hello, or else the end of the last epoch
     node_id: str  # two agents may be claiming one name
+
+    def continues(self, known: Stamp) -> bool:
+        """False for a late message, for another fork of history, and after two unseen takeovers."""
+        return self.stamp.covers(known) or self.earlier.covers(known)
 
 
 class Wanted(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +122,7 @@ class Order(_ToOneAgent, frozen=True):
     version: int
     groups: tuple[WantedGroup, ...] = ()
     stop: tuple[str, ...] = ()
+    keep: tuple[Wanted, ...] = ()  # adopted allocs, which run on as the node has them
 
     @property
     def run(self) -> list[Assignment]:
@@ -121,6 +143,18 @@ class Rejected(_ToOneAgent, frozen=True):
     """Another agent has the name, or the agent belongs to another cluster."""
 
 
+class Recall(_ToOneAgent, frozen=True):
+    """A new incarnation asks what the node remembers."""
+
+    after: str  # an alloc id
+
+
+class CarryOn(_ToOneAgent, frozen=True):
+    """The leader has no orders to give for now, and is replacing none of the node's work."""
+
+    heartbeat: float
+
+
 class TailLog(_Message, frozen=True):
     """Forwarded by the leader. The node answers the client itself."""
 
@@ -136,4 +170,5 @@ class Renewed(_Message, frozen=True):
     jwt: str
 
 
-ToNode = Order | Ack | Rejected | TailLog | Renewed
+Stamped = Order | Ack | Rejected | Recall | CarryOn
+ToNode = Stamped | TailLog | Renewed

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from shlex import quote
 from typing import Literal
 
 from msgspec import Struct
 
-from roust_protocol.model.job import Amounts, GroupKey
+from roust_protocol.model.job import Amounts, GroupKey, JobKey
+from roust_protocol.model.stamps import Stamp
 
 
 class _Reason(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
@@ -150,6 +152,26 @@ class NotRescheduled(_Reason, frozen=True):
         return f"the group's reschedule attempts ({self.attempts}) are used up"
 
 
+class Adopted(_Reason, frozen=True):
+    node: str
+    assigned: Stamp  # when the node was told to run it, in the history that was lost
+
+    def __str__(self) -> str:
+        return f"{self.node} had it when the cluster recovered"
+
+
+class Displaced(_Reason, frozen=True):
+    def __str__(self) -> str:
+        return "a newer alloc had its slot when the cluster recovered"
+
+
+class Vanished(_Reason, frozen=True):
+    node: str
+
+    def __str__(self) -> str:
+        return f"{self.node} no longer ran it when the cluster recovered"
+
+
 # Why a node has its status.
 
 
@@ -173,6 +195,21 @@ class RestartAnnounced(_Reason, frozen=True):
 class OrdersIgnored(_Reason, frozen=True):
     def __str__(self) -> str:
         return "it is heartbeating, but not applying its orders"
+
+
+class YetToRejoin(_Reason, frozen=True):
+    def __str__(self) -> str:
+        return "it has yet to tell the recovered cluster what it runs"
+
+
+class Ahead(_Reason, frozen=True):
+    incarnation: int  # the node's
+
+    def __str__(self) -> str:
+        return (
+            "it has followed orders that the servers have no record of, as if their data were an old copy;"
+            " `roust cluster recover` takes in what it runs"
+        )
 
 
 # What an evaluation or a drain is waiting for.
@@ -304,6 +341,26 @@ class RoomIsQueued(_Reason, frozen=True):
         )
 
 
+Divergence = Literal["unknown", "stopped", "changed"]
+
+
+class Held(_Reason, frozen=True):
+    job: JobKey
+    node: str
+    divergence: Divergence
+
+    def __str__(self) -> str:
+        found = {
+            "unknown": "the recovered state has no such job",
+            "stopped": "the recovered state has it as stopped",
+            "changed": "at a version that the recovered state lacks",
+        }[self.divergence]
+        return (
+            f'job "{self.job}" is held: {self.node} has run it, but {found};'
+            f" `roust job run` with its current file, or `roust job stop {quote(self.job.id)}`, ends the hold"
+        )
+
+
 Reason = (
     Submitted
     | Scaled
@@ -322,10 +379,15 @@ Reason = (
     | Requested
     | Rechecked
     | NotRescheduled
+    | Adopted
+    | Displaced
+    | Vanished
     | Heard
     | Unheard
     | RestartAnnounced
     | OrdersIgnored
+    | YetToRejoin
+    | Ahead
 )
 
 Wait = (
@@ -341,4 +403,7 @@ Wait = (
     | AwaitingLock
     | Recovering
     | RoomIsQueued
+    | Held
+    | YetToRejoin
+    | Ahead
 )

@@ -90,6 +90,14 @@ class RemoveServer(_Body, frozen=True):
     name: Text
 
 
+class RecoverCluster(_Body, frozen=True):
+    pass
+
+
+class ResumeCluster(_Body, frozen=True):
+    pass
+
+
 Command = (
     RunJob
     | ScaleJob
@@ -105,6 +113,8 @@ Command = (
     | RevokeToken
     | AddServer
     | RemoveServer
+    | RecoverCluster
+    | ResumeCluster
 )
 
 
@@ -197,7 +207,12 @@ class ReadLog(_Body, frozen=True):
     offset: Annotated[int, Meta(ge=-(2**62), le=2**62)] = 0  # from the end, if negative
 
 
-Body = Command | Query | ReadLog
+class ReadBackup(_Body, frozen=True):
+    cut: Text = ""  # a new one is taken, if empty
+    start: Count = 0
+
+
+Body = Command | Query | ReadLog | ReadBackup
 
 
 class Request(Struct, frozen=True, omit_defaults=True):

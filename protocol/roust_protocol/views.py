@@ -69,6 +69,22 @@ class Admission(Struct, frozen=True):
     keys: bytes
 
 
+class BackupHeader(Struct, frozen=True):
+    cluster: str
+    taken_at: float
+    index: int
+    version: str  # of roust
+    keys: str  # the fingerprint of those that open it
+    records: int
+
+
+class BackupPage(Struct, frozen=True):
+    cut: str
+    header: BackupHeader
+    data: bytes  # the next part of the file
+    next: int | None  # where the next page starts
+
+
 class LogChunk(Struct, frozen=True):
     alloc: str  # its id
     data: bytes

@@ -67,6 +67,9 @@ def _needs(body: requests.Body) -> tuple[tuple[Capability, ...], str]:
             | requests.CreateToken()
             | requests.RevokeToken()
             | requests.ListTokens()
+            | requests.ReadBackup()
+            | requests.RecoverCluster()
+            | requests.ResumeCluster()
         ):
             return ("management",), ""
         case _:

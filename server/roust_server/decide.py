@@ -5,8 +5,18 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from roust_protocol import __version__
+from roust_protocol.model.records import Term
 from roust_server import events
-from roust_server.controllers import collector, commands, drains, enrolments, nodes, reports
+from roust_server.controllers import (
+    collector,
+    commands,
+    drains,
+    enrolments,
+    nodes,
+    recovery,
+    rejoining,
+    reports,
+)
 from roust_server.events import Decision, Event, Moment
 from roust_server.scheduler.evaluate import evaluate
 from roust_server.state.changes import Change
@@ -31,6 +41,12 @@ def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
             return commands.obey(state, event, moment)
         case events.NodeGreeted():
             return nodes.greet(state, event, now)
+        case events.NodeRecalled():
+            return rejoining.take_in(state, event, moment)
+        case events.NodeFoundAhead():
+            return nodes.note_ahead(state, event, now)
+        case events.RecoveryEnded():
+            return recovery.end(state)
         case events.NodeCleared():
             return [replace(state.nodes[event.node], leftovers=False)]
         case events.CredentialRenewed():
@@ -50,6 +66,7 @@ def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
         case events.SnapshotSaved():
             return [replace(cluster, snapshots=(*cluster.snapshots, event.sequence)[-KEPT_SNAPSHOTS:])]
         case events.TookOver():
-            return [replace(cluster, epoch=cluster.epoch + 1, leader=event.server, led_since=now)]
+            term = Term(cluster.epoch + 1, moment.seed[:8].hex(), moment.index)
+            return [replace(cluster, epoch=term.epoch, leader=event.server, led_since=now), term]
         case _:
             assert_never(event)

@@ -5,7 +5,9 @@ The leader is whoever last opened an epoch in the log. Pings only decide when it
 
 import asyncio
 import contextlib
+from dataclasses import replace
 
+import msgspec
 import structlog
 
 from roust_protocol import subjects
@@ -16,35 +18,39 @@ from roust_server.leader.lead import lead
 from roust_server.log.replica import Replica
 from roust_server.log.store import Deposed, Unavailable
 from roust_server.log.writer import LogWriter
+from roust_server.timekeeper import Timekeeper
 from roust_server.world import World
 
 log = structlog.get_logger()
 
 
 async def serve(world: World) -> None:
-    replica = Replica(world.store)
+    replica, timekeeper = Replica(world.store), Timekeeper(world.clock)
     while True:
-        await _follow(world, replica)
+        await _follow(world, replica, timekeeper)
         epoch = replica.state.cluster.epoch + 1
         try:
-            await _take_over(world, replica)
+            await _take_over(replace(world, clock=timekeeper.clock_to_lead_by()), replica)
         except* Deposed:
             if replica.state.cluster.epoch == epoch:
                 log.warning("deposed", epoch=epoch)
                 replica = Replica(world.store)
 
 
-async def _follow(world: World, replica: Replica) -> None:
+async def _follow(world: World, replica: Replica, timekeeper: Timekeeper) -> None:
     """Returns with the log read to its end, once nobody seems to lead."""
     timings = world.settings.timings
-    last_sign, epoch = world.clock(), None
+    last_sign, epoch, deferring_since = world.clock(), None, None
     while True:
-        missing, overdue = False, world.clock() - last_sign > timings.leader_silence
+        asked_at = world.clock()
+        missing, overdue = False, asked_at - last_sign > timings.leader_silence
         try:
-            await world.bus.request(
+            answer = await world.bus.request(
                 subjects.PING, b"", timings.bus_retry if overdue else timings.bus_timeout / 2
             )
-            last_sign = world.clock()
+            last_sign, deferring_since = world.clock(), None
+            if answer and last_sign - asked_at <= timings.bus_timeout:  # or we were frozen while it came
+                timekeeper.hear(msgspec.msgpack.decode(answer, type=float))
         except NoResponders:
             missing = True
         except NoAnswer:
@@ -56,17 +62,23 @@ async def _follow(world: World, replica: Replica) -> None:
                 last_sign, epoch = world.clock(), replica.state.cluster.epoch
                 continue
             if missing or world.clock() - last_sign > timings.leader_silence:
-                return
+                deferring_since = deferring_since or world.clock()
+                # Another server may have watched the last leader, and so know the time.
+                defers = replica.state.cluster.bus and timekeeper.is_in_doubt(replica.reader.written_at)
+                if not defers or world.clock() - deferring_since > timings.leader_silence:
+                    return
         await asyncio.sleep(timings.ping)
 
 
 async def _take_over(world: World, replica: Replica) -> None:
     state = replica.state
-    writer = LogWriter(world.store, replica.reader.position, state.cluster.epoch + 1, world.settings)
+    epoch = state.cluster.epoch + 1
+    writer = LogWriter(world.store, replica.reader.position, epoch, world.settings)
 
     async def answer_ping(ping: Envelope) -> None:
         if not writer.stuck:  # otherwise a server that can write should take over
-            await world.bus.publish(ping.reply, b"")
+            has_won = state.cluster.epoch == epoch  # until then, our time is not the cluster's
+            await world.bus.publish(ping.reply, msgspec.msgpack.encode(world.clock()) if has_won else b"")
 
     # Answering first keeps a slower candidate from deposing us the moment we have won.
     stop_answering = await world.bus.subscribe(subjects.PING, answer_ping)
@@ -74,7 +86,7 @@ async def _take_over(world: World, replica: Replica) -> None:
         opening = decide(
             state, TookOver(world.name), Moment(state.index + 1, world.clock(), world.new_seed())
         )
-        await writer.append([opening])
+        await writer.append([opening], opening.moment.now)
         state.apply(opening.moment.index, opening.changes)
         log.info("leading", epoch=state.cluster.epoch, index=state.index)
         await lead(world, state, writer)

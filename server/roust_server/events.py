@@ -9,6 +9,7 @@ from msgspec import Struct
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Fingerprint
+from roust_protocol.node_messages import RememberedGroup
 from roust_protocol.reasons import Reason
 from roust_protocol.requests import Command
 from roust_server.state.changes import Change
@@ -35,6 +36,26 @@ class NodeGreeted(_Event, frozen=True):
     fingerprint: Fingerprint
     reports: dict[str, Progress]
     live: tuple[str, ...]
+
+
+class NodeRecalled(_Event, frozen=True):
+    """The next page of what it remembers."""
+
+    node: str
+    fingerprint: Fingerprint
+    groups: list[RememberedGroup]
+    through: str  # the page's last alloc id
+    last: bool
+
+
+class NodeFoundAhead(_Event, frozen=True):
+    node: str
+    fingerprint: Fingerprint
+    incarnation: int
+
+
+class RecoveryEnded(_Event, frozen=True):
+    pass
 
 
 class NodeCleared(_Event, frozen=True):
@@ -102,6 +123,9 @@ Event = (
     TookOver
     | Commanded
     | NodeGreeted
+    | NodeRecalled
+    | NodeFoundAhead
+    | RecoveryEnded
     | NodeCleared
     | CredentialRenewed
     | NodeReported

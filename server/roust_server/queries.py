@@ -10,6 +10,7 @@ from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.reasons import NoRoom
 from roust_protocol.views import GroupSummary, JobView, NodeView, Roster
 from roust_server.controllers.drain_waits import explained
+from roust_server.controllers.recovery import awaited
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.lookup import find_alloc, find_evaluation, find_job, find_node
@@ -64,7 +65,7 @@ def answer(state: State, query: requests.Query, asker: Token, now: float) -> obj
 
 
 def roster(state: State, now: float) -> Roster:
-    return Roster(state.cluster, list(state.members.servers.values()), now, state.index)
+    return Roster(state.cluster, list(state.members.servers.values()), now, state.index, awaited(state))
 
 
 def topic_of(state: State, query: requests.Query) -> Topic:
@@ -93,7 +94,10 @@ def _job_view(job: JobState) -> JobView:
         summary = groups.setdefault(name, GroupSummary())
         setattr(summary, alloc_status, getattr(summary, alloc_status) + count)
     for name, summary in groups.items():
-        summary.healthy = len(dict(job.group(name).cohorts(Standing.AVAILABLE)).get(head.version, ()))
+        available = job.group(name).cohorts(Standing.AVAILABLE)
+        summary.healthy = sum(
+            len(cohort) for version, cohort in available if head.held or version == head.version
+        )
     for wait in evaluation.waits if evaluation else ():
         if isinstance(wait, NoRoom) and not wait.for_update:
             groups[wait.group.name].queued += wait.missing
@@ -116,6 +120,7 @@ def _job_view(job: JobState) -> JobView:
         head.stopped,
         groups,
         evaluation,
+        head.held is not None,
     )
 
 

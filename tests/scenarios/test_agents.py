@@ -106,11 +106,7 @@ def test_an_agent_refuses_another_clusters_orders(sim):
     sim.join("n1")
     sim.client.run_job(service("web"))
     sim.settle()
-    for server in sim.servers:
-        sim.kill(server)
-    sim.run_for(1)
-    sim.lose_all_storage()
-    sim.start(sim.servers[0])
+    sim.found_another_cluster()
     sim.run_for(30)
     assert "this node's data belongs to cluster" in sim.complaints[0]
     assert len(sim.running("web")) == 1 and not sim.truth.nodes

@@ -1,7 +1,9 @@
 """A simulated cluster, and the verbs with which tests and fault schedules drive it."""
 
 import asyncio
+import contextlib
 import inspect
+import io
 import random
 import sys
 from itertools import count
@@ -24,11 +26,14 @@ from roust_server.bus.authority import Authority
 from roust_server.election import serve
 from roust_server.events import CollectionDue, SnapshotSaved
 from roust_server.log.founding import new_cluster, seed_of
+from roust_server.log.restoring import restored
+from roust_server.log.snapshots import restore
 from roust_server.settings import Settings
-from tests.sim.loop import Process, VirtualLoop
+from tests.sim.loop import EPOCH, Process, VirtualLoop
 from tests.sim.machine import Machine, Ports
 from tests.sim.network import Network
 from tests.sim.promises import Promises
+from tests.sim.replay import decide_again
 from tests.sim.storage import RemoteStore, Storage
 
 SETTINGS = Settings(timings=Timings(ping=1.0))  # the defaults, but for pings, which would only cost time
@@ -42,14 +47,16 @@ class Sim:
         self.settings = settings
         self.loop = VirtualLoop()
         self.network = Network(self.loop, self.rng)
-        self.storage = Storage(self.network, settings.timings.bus_timeout)
         self.machines = {}
         self.processes = {}
         self.skews = {}
         self.complaints = []
-        self._found(new_cluster([OPERATOR], "cluster-1"))
-        self.network.on_trouble = self._note_trouble
         self.servers = [f"server-{n}" for n in range(1, servers + 1)]
+        self.promises = Promises(self.loop, self.machines, settings.timings)
+        self.network.on_trouble = self._note_trouble
+        self.network.on_send = self.promises.message_sent
+        self.network.on_pong = self.promises.time.leader_answered
+        self._found(new_cluster([OPERATOR], "cluster-1"))
         self._everyone = []
         structlog.configure(processors=[self._capture_log], cache_logger_on_first_use=False)
         for name in self.servers:
@@ -123,7 +130,7 @@ class Sim:
             )
             process.spawn(Agent(world).run())
         else:
-            store, seeds = RemoteStore(self.storage, process), lambda: self.rng.randbytes(16)
+            store, seeds = RemoteStore(self.storage, process), self._new_seed
             keys = AUTHORITY, self._update_account
             process.spawn(
                 serve(server_world.World(name, bus, store, process.clock, seeds, self.settings, *keys))
@@ -166,10 +173,36 @@ class Sim:
         self.network.mend(name)
         self.storage.unreachable.discard(name)
 
-    def lose_all_storage(self):
-        self.storage.frames.clear()
-        self.storage.locks.clear()
-        self._found(new_cluster([OPERATOR], "cluster-2"))
+    def restart_with_clock(self, server, wrong_by):
+        """A running server's clock never jumps."""
+        self.kill(server)
+        self.skews[server] = wrong_by
+        self.start(server)
+
+    # Disasters. Each kills every server, and starts them again on other data
+
+    def found_another_cluster(self):
+        with self._servers_replaced():
+            self._found(new_cluster([OPERATOR], "cluster-2"))
+
+    def restore(self, backup, clock_wrong_by=0.0):
+        _, state = restored(
+            io.BytesIO(backup.data), "the backup", AUTHORITY, EPOCH + self.now + clock_wrong_by
+        )
+        with self._servers_replaced():
+            self._found(state)
+
+    def copy_data(self):
+        return self.first_snapshot, self.storage.copy()
+
+    def put_back(self, data):
+        seed, storage = data
+        with self._servers_replaced():
+            self._use(seed, storage.copy())
+
+    @property
+    def truth(self):
+        return self.promises.truth
 
     @property
     def leader(self):
@@ -209,13 +242,34 @@ class Sim:
         return lines
 
     def _found(self, state):
-        self.first_snapshot = asyncio.run(seed_of(state))
-        self.storage.snapshots = {0: self.first_snapshot}
-        self.promises = Promises(self.loop, self.storage, self.machines, self.settings.timings, state)
-        self.truth = self.promises.truth
-        self.storage.on_frame = self.promises.frame_landed
-        self.storage.on_lock = self.promises.lock_written
-        self.network.on_send = self.promises.message_sent
+        state.cluster = replace(state.cluster, bus="replicated" if self.servers[1:] else "", snapshots=())
+        storage = Storage(self.network, self.settings.timings.bus_timeout)
+        storage.snapshots[0] = asyncio.run(seed_of(state))
+        self._use(storage.snapshots[0], storage)
+
+    def _use(self, seed, storage):
+        self.first_snapshot, self.storage = seed, storage
+        self.promises.follow(storage, asyncio.run(restore(seed))[0])
+        storage.rare = self.promises.rare
+        storage.on_frame = self.promises.frame_landed
+        storage.on_lock = self.promises.lock_written
+
+    @contextlib.contextmanager
+    def _servers_replaced(self):
+        lost = self.storage
+        for server in self.servers:
+            self.kill(server)
+        lost.on_frame = lost.on_lock = lambda *_: None  # for what is still in flight
+        decide_again(self.first_snapshot, lost.frames)
+        yield
+        self.storage.unreachable = lost.unreachable
+        for server in self.servers:
+            self.start(server)
+
+    def _new_seed(self):
+        seed = self.rng.randbytes(16)
+        self.promises.decided_at[seed] = self.now
+        return seed
 
     async def _update_account(self, jwt):
         return True
@@ -261,9 +315,10 @@ class _CheckedTransport(Transport):
         return f"request-{next(self._ids)}"
 
     async def _deliver(self, data, wait, is_command):
-        asked_at = self._promises.truth.index
+        asked_at, losses = self._promises.truth.index, self._promises.losses
         reply = await super()._deliver(data, wait, is_command)
-        self._promises.reply_received(data, reply, asked_at, is_command)
+        if losses == self._promises.losses:
+            self._promises.reply_received(data, reply, asked_at, is_command)
         return reply
 
 

@@ -15,6 +15,7 @@ class Faults:
         self._sim = sim
         self._rng = sim.rng
         self._operator = operator
+        self._copies = []
 
     def strike(self):
         faults = [
@@ -31,9 +32,21 @@ class Faults:
             (0.5, self._lose_bus),
             (0.5, self._kill_servers),
             (2, self._change_weather),
+            (1, self._jump_clock),
         ]
         (fault,) = self._rng.choices([fault for _, fault in faults], [weight for weight, _ in faults])
         fault()
+
+    def save_or_lose_history(self):
+        sim, rng = self._sim, self._rng
+        if self._operator.backups and rng.random() < 0.3:
+            sim.restore(rng.choice(self._operator.backups))
+        elif self._copies and rng.random() < 0.3:
+            sim.put_back(rng.choice(self._copies))
+        elif rng.random() < 0.6:
+            self._operator.back_up()
+        else:
+            self._copies.append(sim.copy_data())
 
     def heal(self):
         sim = self._sim
@@ -110,6 +123,9 @@ class Faults:
     def _kill_servers(self):
         for name in self._sim.servers:
             self._for_a_while(self._sim.kill, self._sim.start, name)
+
+    def _jump_clock(self):
+        self._sim.restart_with_clock(self._rng.choice(self._sim.servers), self._rng.choice([-300, 300]))
 
     def _change_weather(self):
         self._sim.network.weather = Weather(*(self._rng.choice([0, 0, 0.03, 0.15]) for _ in range(3)))

@@ -5,6 +5,7 @@ import contextlib
 from dataclasses import dataclass
 from itertools import count
 
+from roust_protocol import subjects
 from roust_protocol.bus import Envelope, NoAnswer, NoResponders
 
 NOTICE_TIME = 3.0  # how long a connection takes to find that its pings go unanswered
@@ -27,6 +28,7 @@ class Network:
         self.mute = set()  # and of those whose messages go nowhere
         self.on_send = lambda link, subject, data: None
         self.on_trouble = lambda name: None
+        self.on_pong = lambda process, answer: None
         self.links = {}
         self._subscribers = {}
         self._replies = count()
@@ -129,7 +131,7 @@ class Link:
         async def on_answer(envelope):
             settle(envelope.data)
 
-        reply = network.new_reply_subject(self.process.name)
+        reply, asked_at = network.new_reply_subject(self.process.name), network.loop.now
         with network.subscription(reply, self, on_answer):
             heard = network.send(self, subject, data, reply)
             timer = network.loop.call_later(
@@ -139,6 +141,8 @@ class Link:
             timer.cancel()
         if not isinstance(result, bytes):
             raise result
+        if subject == subjects.PING and result and network.loop.now - asked_at <= timeout:
+            network.on_pong(self.process, result)
         return result
 
     def receive(self, handler, envelope):

@@ -13,34 +13,52 @@ from roust_protocol.model.records import Alloc, Drain, Node
 from roust_protocol.node_messages import Ack, Order, ToNode
 from roust_protocol.reasons import Migrating, Updating
 from roust_protocol.requests import CancelDrain, DrainNode, PurgeNode, Request
-from roust_server.events import Commanded, NodeFellSilent, TookOver
+from roust_server.events import Commanded, NodeFellSilent, NodeRecalled, TookOver
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.lock import LockValue
 from roust_server.state.changes import RemoveDrain, RemoveJob
 from roust_server.state.lookup import group_of
 from tests.sim.jobs import work_of
 from tests.sim.loop import EPOCH
+from tests.sim.recovery_promises import RecoveryPromises
+from tests.sim.time_promise import TimePromise
 
 _decode_to_node = msgspec.msgpack.Decoder(ToNode).decode
 
 
 class Promises:
-    def __init__(self, loop, storage, machines, timings, seed_state):
-        self.truth = seed_state
+    def __init__(self, loop, machines, timings):
+        self.truth = None
+        self.losses = 0  # how often the log has been lost, or cut short
+        self.decided_at = {}  # by the seed of the moment
         self.history = []  # (when it landed, decision, the records that it replaced)
         self.tasks = []  # every process that ever ran
         self.troubled_at = {}  # by node: when it was last unable to reach the bus
         self.agent_absent_at = {}
-        self.rare = storage.rare
-        self._loop, self._storage, self._machines, self._timings = loop, storage, machines, timings
-        self._reader = FrameReader(Position())
+        self.rare = Counter()
+        self.recovery = RecoveryPromises(self, machines)
+        self.time = TimePromise(self, loop)
+        self._loop, self._machines, self._timings = loop, machines, timings
+        self._last_index_of = {}  # by the nonce of the epoch
+        self._synced = set()
+
+    def follow(self, storage, seed_state):
+        """A log begins, or an old copy of one goes on."""
+        if self.truth:
+            self.losses += 1
+            self.recovery.history_lost(self.truth)
+        self.truth, self._storage, self._reader = seed_state, storage, FrameReader(Position())
+        for frame in storage.frames:
+            for decision in self._reader.take(frame):
+                seed_state.apply(decision.moment.index, decision.changes)
         self._batch_is_open = False
         self._writer = None
-        self._last_index_of = {}  # by epoch
-        self._obeyed = set()
+        self._obeyed = set(seed_state.receipts)
         self._done_slots = {}
-        self._may_force = {}
-        self._synced = set()
+        self._may_force = {
+            drain.node: 0 if drain.forced else drain.deadline or float("inf")
+            for drain in seed_state.drains.values()
+        }
 
     def clock(self):
         return EPOCH + self._loop.now
@@ -55,6 +73,8 @@ class Promises:
         decisions = self._reader.take(frame)
         if decisions and isinstance(decisions[0].event, TookOver):
             self._count_takeover(process)
+            moment = decisions[0].moment
+            self.time.taken_over(process, moment.now, self.decided_at[moment.seed], self._storage.troubled_at)
         self._batch_is_open = not msgspec.msgpack.decode(frame)["last"]
         for decision in decisions:
             truth = self.truth
@@ -62,8 +82,9 @@ class Promises:
             before = {c.id: truth.allocs.get(c.id) for c in decision.changes if isinstance(c, Alloc)}
             self._check_commands(decision)
             self._check_drains(decision)
+            self.recovery.decision_landing(decision)
             truth.apply(decision.moment.index, decision.changes)
-            self._last_index_of[truth.cluster.epoch] = truth.index
+            self._last_index_of[truth.lineage.terms[truth.cluster.epoch].nonce] = truth.index
             self.history.append((self._loop.now, decision, before))
             self._check_allocs(decision, before)
             if isinstance(decision.event, NodeFellSilent):
@@ -77,8 +98,8 @@ class Promises:
     def _check_silence(self, decision):
         """Something must have kept the node itself from being heard, shortly before the verdict."""
         node, timings = decision.event.node, self._timings
-        decided_at = decision.moment.now - self._writer.clock() + self._loop.now
-        if decision.event.deaf:
+        decided_at = self.decided_at[decision.moment.seed]
+        if decision.event.deaf or not self.truth.has_rejoined(node):
             return
         had_cause = self.troubled_at.get(node, -1e9) > decided_at - timings.node_silence - timings.heartbeat
         self.check(
@@ -99,7 +120,8 @@ class Promises:
 
     def _check_commands(self, decision):
         if isinstance(event := decision.event, Commanded):
-            self.check((event.actor, event.request) not in self._obeyed, "a command acts once")
+            is_new = (event.actor, event.request) not in self._obeyed
+            self.check(is_new or self.time.jumps, "a command acts once")
             self._obeyed.add((event.actor, event.request))
             if isinstance(command := event.command, DrainNode) and (
                 command.force or command.deadline is not None
@@ -126,12 +148,13 @@ class Promises:
             elif isinstance(change, RemoveDrain):
                 ended = drains.pop(change.node)
                 self._may_force.pop(change.node, None)
-                if not isinstance(command, CancelDrain | PurgeNode):
+                if not isinstance(command, CancelDrain | PurgeNode) and not self.truth.cluster.recovering:
                     self._check_recovered(ended)
             elif (
                 isinstance(change, Node)
                 and change.drained_at == decision.moment.now
                 and change.status != "down"
+                and not self.recovery.is_unaccounted_for(change.name)
             ):
                 self.check(
                     not self._machines[change.name].running, "a drain is complete only when all has exited"
@@ -159,7 +182,10 @@ class Promises:
                 continue
             job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.index)
             work = job.head.fresh_from, work_of(group_of(truth, alloc).tasks)
-            if old is None:
+            if old is None and isinstance(decision.event, NodeRecalled):
+                if not alloc.next:
+                    self._done_slots[slot] = alloc.progress.succeeded and work
+            elif old is None:
                 self._check_placement(alloc)
                 self.check(
                     self._done_slots.pop(slot, None) != work, f"{alloc.name} succeeded, and is not run again"
@@ -205,8 +231,10 @@ class Promises:
         if subject.startswith("roust.down."):
             message = _decode_to_node(data)
             if isinstance(message, Order | Ack):
-                logged = self._last_index_of[message.stamp.epoch]
+                logged = self._last_index_of[message.stamp.nonce]
                 self.check(message.stamp.index <= logged, "nothing is sent before it is acknowledged")
+            if isinstance(message, Order):
+                self.recovery.order_sent(message)
             if isinstance(message, Order) and message.base is None:
                 agent = self._storage.network.links[subject.rpartition(".")[2]].process
                 self.rare["resync"] += agent in self._synced
@@ -244,7 +272,7 @@ class Promises:
     def _check_self_stop(self, original, replacement):
         """Its agent has to be there to stop it."""
         alloc = self.truth.allocs.get(original.launch.run.alloc)
-        if not alloc or alloc.purged or alloc.next != replacement.launch.run.alloc:
+        if not alloc or alloc.purged or alloc.dismissed or alloc.next != replacement.launch.run.alloc:
             return
         as_known = (group_of(self.truth, alloc), self._stored(original).group)
         if all(group.disconnect.stop_on_client_after for group in as_known):
@@ -263,10 +291,13 @@ class Promises:
             or alloc.stopped_because
             or self.truth.nodes[alloc.node].fingerprint.id != machine.fingerprint.id
             or alloc.actions
+            or alloc.id in self.recovery.doomed
             or "No contact" in self._stored(task).stop_reason
             or any(t.ended is not None and not t.succeeded for t in siblings)
         )
         self.check(had_cause, f"{task.name} is stopped only for a cause")
+        if self._stored(task).stop_reason.startswith(("The cluster", "Another node")):
+            self.recovery.stop_ordered(task)
 
 
 def _limit(job, group, cause):

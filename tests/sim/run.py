@@ -21,6 +21,9 @@ RARE_PATHS = (
     "torn decision",
     "resync",
     "snapshot restored",
+    "adoption",
+    "node ahead",
+    "wrong clock overruled",
 )
 
 # Garbage is collected within a run. Receipts still outlast a client's patience and a frozen leader's backlog.
@@ -46,8 +49,9 @@ def run_seed(seed, after=lambda sim: None):
     )
     with contextlib.closing(Sim(seed, settings, servers=shape.choice([1, 2, 2, 3]))) as sim:
         try:
-            _storm(sim)
-            demand_settling(sim)
+            operator = Operator(sim)
+            _storm(sim, operator, loses_history=shape.random() < 0.4)
+            demand_settling(sim, operator)
         except BaseException as error:
             error.add_note(f"replay it with: python -m tests.sim --first {seed} --seeds 1 --story")
             raise
@@ -61,8 +65,8 @@ def run_seed(seed, after=lambda sim: None):
     )
 
 
-def _storm(sim):
-    rng, operator = sim.rng, Operator(sim)
+def _storm(sim, operator, loses_history):
+    rng = sim.rng
     faults = Faults(sim, operator)
     nodes = [f"n{number}" for number in range(1, rng.randint(3, 4) + 1)]
     sim.skews |= {name: rng.uniform(-1, 1) for name in sim.servers} | {
@@ -71,9 +75,12 @@ def _storm(sim):
     sim.join(*nodes, cpu=2000, memory=rng.choice([1200, 2400, 4800]), wait=False)
     operator.submit_all()
     share_of_faults = rng.choice([0.2, 0.5, 0.7])
-    while sim.now < _STORM:
+    while sim.now < _STORM * (2 if loses_history else 1):
         sim.run_for(rng.choice([0.002, 0.3, 1.5, 5]))
-        if rng.random() < share_of_faults:
+        operator.tend_recovery()
+        if loses_history and rng.random() < 0.1:
+            faults.save_or_lose_history()
+        elif rng.random() < share_of_faults:
             faults.strike()
         else:
             operator.act()

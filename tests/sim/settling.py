@@ -10,16 +10,32 @@ from roust_server.log.lock import LockValue
 from tests.sim.jobs import work_of
 
 
-def demand_settling(sim):
-    sim.settle(quiet=22, within=2000)
+def demand_settling(sim, operator):
+    _settle(sim)
+    if any(node.status == "ahead" for node in sim.truth.nodes.values()):
+        sim.client.recover()
+        _settle(sim)
+    if any(job.head.held for job in sim.truth.jobs.values()):
+        operator.end_holds()
+        _settle(sim)
     _check_at_rest(sim)
     # Drains that are short of room or health wait for an operator, who now makes every node usable again.
     for name in sim.machines:
         sim.client.cancel_drain(name)
-    sim.settle(quiet=22, within=2000)
+    _settle(sim)
     _check_at_rest(sim)
     for job in sim.truth.jobs.values():
         _check_job(sim, job)
+
+
+def _settle(sim):
+    def has_alarms():  # which are far off if the cluster's time had to jump back
+        return any(evaluation.wake_at for evaluation in sim.truth.evaluations.values())
+
+    sim.settle(quiet=22, within=2000)
+    while has_alarms():
+        sim.run_until(lambda: not has_alarms(), within=2000)
+        sim.settle(quiet=22, within=2000)
 
 
 def _check_at_rest(sim):

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from roust_server.log.store import Conflict, Trimmed, Unavailable
+from tests.sim.network import Weather
 
 
 class Storage:
@@ -14,12 +15,20 @@ class Storage:
         self.snapshots = {}  # None is the wreck of an upload
         self.locks = {}
         self.down = False
+        self.troubled_at = 0.0
         self.locks_down = False  # each stream of the bus fails over on its own
         self.unreachable = set()  # names of servers
         self.appends_in_flight = Counter()  # by process
         self.on_frame = lambda process, frame: None
         self.on_lock = lambda pool, value: None
         self.rare = Counter()
+
+    def copy(self):
+        """Of the data alone, as somebody might copy the servers' data folders."""
+        copy = Storage(self.network, self.timeout)
+        copy.frames, copy.trimmed = list(self.frames), self.trimmed
+        copy.snapshots, copy.locks = dict(self.snapshots), dict(self.locks)
+        return copy
 
     def append(self, process, frame, after):
         if after != len(self.frames):
@@ -99,6 +108,9 @@ class RemoteStore:
     async def _call(self, step, operation, *arguments):
         storage, process = self._storage, self._process
         loop, answer = process.loop, process.loop.create_future()
+
+        if storage.down or storage.network.weather != Weather():
+            storage.troubled_at = loop.now
 
         def settle(result):
             if not answer.done():

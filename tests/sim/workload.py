@@ -25,6 +25,7 @@ class Operator:
         self._rng = sim.rng
         self._client = sim.async_client
         self._jobs = {name: self._new_job(name) for name in ("web", "api", "work")}
+        self.backups = []
 
     def submit_all(self):
         for job in self._jobs.values():
@@ -51,6 +52,24 @@ class Operator:
         ]
         (action,) = rng.choices([action for _, action in actions], [weight for weight, _ in actions])
         self._send(action())
+
+    def back_up(self):
+        async def keep():
+            self.backups.append(await self._client.backup())
+
+        self._send(keep())
+
+    def tend_recovery(self):
+        truth = self._sim.truth
+        if any(node.status == "ahead" for node in truth.nodes.values()) and self._rng.random() < 0.3:
+            self._send(self._client.recover())
+        elif truth.cluster.recovering and self._rng.random() < 0.1:
+            self._send(self._client.resume())
+
+    def end_holds(self):
+        for key, job in list(self._sim.truth.jobs.items()):
+            if job.head.held:
+                self._sim.client.run_job(self._jobs[key.id])
 
     def drain_any(self):
         self._send(self._client.drain_node(self._rng.choice(list(self._sim.machines))))

@@ -16,7 +16,7 @@ def one_format_later(data, codec=msgspec.msgpack):
 
 
 def test_a_newer_log_is_refused():
-    (frame,) = frames_of([], 1, Position(), 100)
+    (frame,) = frames_of([], 1, 0.0, Position(), 100)
     assert FrameReader(Position()).take(frame) == []
     with pytest.raises(RoustError, match="sequence 1 has format 2, but this roust reads up to 1; upgrade"):
         FrameReader(Position()).take(one_format_later(frame))

@@ -12,6 +12,7 @@ from roust_protocol.model.job import Group, Migrate, Task, Update
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Action
 from roust_protocol.model.signals import signal_named
+from roust_protocol.model.stamps import Stamp
 from roust_protocol.node_messages import Assignment
 
 NEVER = float("inf")
@@ -28,6 +29,7 @@ class AllocRun(Struct, omit_defaults=True):
     obeyed: int = 0
     revision: int = 0
     settled_at: float | None = None  # when the leader acknowledged its end
+    assigned: Stamp = Stamp()  # of the order that last changed its assignment
 
     @classmethod
     def receive(cls, assignment: Assignment, now: float) -> "AllocRun":

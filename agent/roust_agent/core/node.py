@@ -7,19 +7,23 @@ from msgspec import Struct
 
 from roust_agent.core.alloc import NEVER, AllocRun
 from roust_agent.core.effects import Effect
+from roust_agent.core.recollection import recollect
 from roust_agent.core.workload import Workload
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Fingerprint
+from roust_protocol.model.stamps import Stamp
 from roust_protocol.node_messages import (
     MAX_REPORTS,
     Ack,
+    CarryOn,
     FromNode,
     Heartbeat,
     Hello,
     Order,
+    Recall,
     Rejected,
     Report,
-    Stamp,
+    Stamped,
 )
 from roust_protocol.timings import Timings
 
@@ -27,7 +31,7 @@ from roust_protocol.timings import Timings
 class Memory(Struct, frozen=True, omit_defaults=True):
     """Stored in the agent's journal."""
 
-    stamp: Stamp | None = None  # the newest heard
+    stamp: Stamp | None = None  # the newest followed
     last_contact: float = 0.0  # when we sent the last heartbeat that was answered
 
 
@@ -60,33 +64,36 @@ class NodeMachine:
         self._memory_matters = False
         self._applied: int | None = None
         self._in_step = False
+        self._recall: Recall | None = None  # to be answered
         self._greeted_at = -timings.heartbeat
         self._next_beat = now
         self._retry = timings.bus_retry / 4
         # What we had may have been replaced while we were away, so starts wait a while for fresh orders.
         self._starts_from = now + timings.node_restart
 
-    def hear(self, message: Order | Ack | Rejected, now: float) -> None:
+    def hear(self, message: Stamped, now: float) -> None:
         """Raises Unwelcome."""
         ours, stamp = self._stamp, message.stamp
         if message.node_id != self._fingerprint.id:
             return
-        if ours and (ours.cluster, ours.incarnation) != (stamp.cluster, stamp.incarnation):
+        if ours and ours.cluster != stamp.cluster:
             raise Unwelcome(
                 f"this node's data belongs to cluster {ours.cluster}, not {stamp.cluster};"
                 " to join that one, empty the node's data folder"
             )
-        if ours and (stamp.epoch, stamp.index) < (ours.epoch, ours.index):
-            return
-        self._stamp, self._memory_matters = stamp, self._memory_matters or ours is None
         match message:
+            case CarryOn():
+                self._note_contact(message.heartbeat, now)
+            case Rejected():
+                self._give_up_name(message, now)
+            case _ if not self._accept(message, now):
+                pass
             case Order():
                 self._follow(message, now)
             case Ack():
                 self._take_ack(message, now)
-            case Rejected():
-                self.workload.stop(self.workload.live, "Another node has taken this one's name")
-                raise Unwelcome("another node is using this name; stop that one, or give this one its own")
+            case Recall():
+                self._recall = message
 
     def reconnected(self, now: float) -> None:
         self._next_beat = now
@@ -100,6 +107,9 @@ class NodeMachine:
         workload.advance(now, self._last_contact, may_start=not self._starts_from)
         unsaved, effects, news = workload.take()
         messages = list(self._beat(now) if now >= self._next_beat else self._reports(news))
+        if recall := self._recall:
+            self._recall = None
+            messages.append(recollect(self._fingerprint, workload.allocs, recall))
         must_save, self._memory_matters = self._memory_matters or bool(unsaved), False
         return Step(
             Memory(self._stamp, self._last_contact) if must_save else None, unsaved, effects, messages
@@ -107,6 +117,29 @@ class NodeMachine:
 
     def next_time(self) -> float:
         return min(self._next_beat, self.workload.next_time()) if self.workload.knows_keeper else NEVER
+
+    def forget_finished(self, disk_is_full: bool, now: float) -> None:
+        """Only time in contact counts, since after an outage a restored cluster may ask what has ended."""
+        self.workload.clean_up(min(now, self._last_contact) - self._timings.keep_allocs, disk_is_full)
+
+    def _accept(self, message: Stamped, now: float) -> bool:
+        """Whether to follow it. What does not continue our history is put to the leader, in a Hello."""
+        ours, stamp = self._stamp, message.stamp
+        if ours is None or stamp.incarnation > ours.incarnation:
+            self._applied, self._memory_matters = None, True
+            self._fall_out_of_step(now)
+        elif stamp.incarnation < ours.incarnation or not message.continues(ours):
+            self._fall_out_of_step(now)
+            return False
+        self._stamp = stamp
+        return True
+
+    def _give_up_name(self, rejection: Rejected, now: float) -> None:
+        """Only a leader that knows all that we were told has replaced our work."""
+        if self._stamp and rejection.continues(self._stamp):
+            self.workload.stop(self.workload.live, "Another node has taken this one's name")
+        self._fall_out_of_step(now)
+        raise Unwelcome("another node is using this name; stop that one, or give this one its own")
 
     def _follow(self, order: Order, now: float) -> None:
         if order.base is None or order.base == self._applied:
@@ -121,9 +154,14 @@ class NodeMachine:
         self.workload.acknowledge(ack.reports, now)
         if ack.version is None or ack.version != self._applied:
             self._fall_out_of_step(now)
-        elif ack.heartbeat is not None and ack.heartbeat > self._last_contact:
-            # Contact counts only with the orders applied: one that we missed may be a stop.
-            self._last_contact = min(ack.heartbeat, now)
+        elif (
+            ack.heartbeat is not None
+        ):  # it counts only with the orders applied: one that we missed may be a stop
+            self._note_contact(ack.heartbeat, now)
+
+    def _note_contact(self, heartbeat: float, now: float) -> None:
+        if heartbeat > self._last_contact:
+            self._last_contact = min(heartbeat, now)
             timed = [key for key, a in self.workload.live.items() if a.group.disconnect.stop_on_client_after]
             self.workload.touch(timed)
             self._memory_matters |= bool(timed)
@@ -142,8 +180,8 @@ class NodeMachine:
         """Each heartbeat brings all unacknowledged reports with it."""
         reports, interval = self._reports(self.workload.unacknowledged), self._timings.heartbeat
         if not self._in_step:
-            first, cluster = next(reports, Report("", {})).reports, self._stamp.cluster if self._stamp else ""
-            yield Hello(self._fingerprint, first, tuple(self.workload.live), cluster)
+            first = next(reports, Report("", {})).reports
+            yield Hello(self._fingerprint, first, tuple(self.workload.live), self._stamp)
             self._greeted_at = now
             interval = self._retry = min(interval, self._retry * 1.5)
         yield from reports

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from heapq import heappop, heappush
 from signal import SIGKILL
 
+from msgspec.structs import replace
+
 from roust_agent.core.alloc import NEVER, AllocRun
 from roust_agent.core.effects import Discard, Effect
 from roust_agent.keeper.messages import Exited, Forget, Inventory, News, RunId, Started, Stop
 from roust_protocol.model.progress import Progress
-from roust_protocol.node_messages import Order
+from roust_protocol.model.stamps import Stamp
+from roust_protocol.node_messages import Assignment, Order
 
 KEPT_FINISHED = 1000  # allocs whose folders, and so whose logs, stay on the node
 KEPT_ON_A_FULL_DISK = 10
@@ -32,16 +35,14 @@ class Workload:
 
     def follow(self, order: Order, now: float) -> None:
         wanted = {assignment.id: assignment for assignment in order.run}
+        for kept in order.keep:
+            if alloc := self.allocs.get(kept.id):
+                wanted[kept.id] = replace(alloc.assignment, actions=kept.actions)
         for assignment in wanted.values():
-            if assignment.id not in self.allocs:
-                self.allocs[assignment.id] = self.live[assignment.id] = AllocRun.receive(assignment, now)
-                self._touched[assignment.id] = None
-            elif (alloc := self.live.get(assignment.id)) and alloc.assignment != assignment:
-                alloc.assignment = assignment
-                self._touched[assignment.id] = None
-                self._unsaved[assignment.id] = alloc
+            self._assign(assignment, order.stamp, now)
+        missing = [kept.id for kept in order.keep if kept.id not in wanted]
         unlisted = [key for key in self.live if key not in wanted] if order.base is None else []
-        self.stop([*order.stop, *unlisted], "The cluster stopped the alloc")
+        self.stop([*order.stop, *missing, *unlisted], "The cluster stopped the alloc")
 
     def stop(self, keys: Iterable[str], reason: str) -> None:
         for key in keys:
@@ -100,6 +101,18 @@ class Workload:
 
     def next_time(self) -> float:
         return self._alarms[0][0] if self._alarms else NEVER
+
+    def _assign(self, assignment: Assignment, stamp: Stamp, now: float) -> None:
+        key = assignment.id
+        if key not in self.allocs:
+            alloc = self.allocs[key] = self.live[key] = AllocRun.receive(assignment, now)
+        else:
+            alloc = self.allocs[key]
+            is_news = (alloc.assignment, alloc.assigned.incarnation) != (assignment, stamp.incarnation)
+            if not (is_news and key in self.live):
+                return
+        alloc.assignment, alloc.assigned = assignment, stamp
+        self._touched[key], self._unsaved[key] = None, alloc
 
     def _advance(self, key: str, alloc: AllocRun, now: float, last_contact: float, may_start: bool) -> None:
         effects = alloc.advance(now, last_contact, may_start)

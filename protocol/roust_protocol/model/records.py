@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from roust_protocol.errors import Denied, NotFound, Refused
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
 from roust_protocol.model.progress import Progress, Text, Time
-from roust_protocol.reasons import Heard, Reason, Wait
+from roust_protocol.reasons import Heard, Held, Reason, Wait
 
 
 class Record(Struct, frozen=True, tag=True, tag_field="record", omit_defaults=True, gc=False):
@@ -16,7 +16,7 @@ class Record(Struct, frozen=True, tag=True, tag_field="record", omit_defaults=Tr
 
 class Cluster(Record, frozen=True):
     id: str = ""
-    incarnation: int = 0
+    incarnation: int = 0  # grows with each recovery
     epoch: int = 0
     leader: str = ""
     led_since: float = 0.0
@@ -26,11 +26,36 @@ class Cluster(Record, frozen=True):
     recovering: bool = False  # it is learning from its nodes what they run, and changes nothing meanwhile
 
 
+class Term(Record, frozen=True):
+    """One epoch of the cluster's history."""
+
+    epoch: int
+    nonce: str
+    opened: int  # the index of its first decision
+
+
+class Rejoining(Record, frozen=True):
+    """How much a node has told this incarnation of what it remembers."""
+
+    node: str
+    pages: int = 0
+    through: str = ""  # the last alloc id so far
+    done: bool = False
+
+
+class Ruling(Record, frozen=True):
+    """An operator has run, scaled or stopped the job in this incarnation, so no node can have it held."""
+
+    job: JobKey
+    at: float
+
+
 class JobVersion(Record, frozen=True):
     spec: Job
     version: int
     submitted_at: float
     submitted_by: str = ""
+    reported_by: str = ""  # a node, if no operator submitted it. Nothing is ever started from such a one
 
 
 class JobHead(Record, frozen=True):
@@ -41,6 +66,7 @@ class JobHead(Record, frozen=True):
     fresh_from: int = 0  # allocs of earlier versions date from before the job was last stopped
     stopped: bool = False
     finished_at: float | None = None  # nothing runs, and nothing will
+    held: Held | None = None  # its nodes know better than the recovered state, so it is left as it is
 
 
 class Action(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -71,6 +97,7 @@ class Alloc(Record, frozen=True):
     previous: str = ""
     next: str = ""
     reschedules: tuple[float, ...] = ()  # when its forerunners were rescheduled
+    incarnation: int = 0  # that placed it
 
     stopped_because: Reason | None = None  # None while it is meant to run
     dismissed: bool = False  # its group has given up its slot
@@ -133,7 +160,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
     agent_started_at: Time = 0.0
 
 
-NodeStatus = Literal["ready", "restarting", "lagging", "ahead", "down"]
+NodeStatus = Literal["ready", "restarting", "lagging", "rejoining", "ahead", "down"]
 
 
 class Node(Record, frozen=True):

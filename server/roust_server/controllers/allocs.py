@@ -7,7 +7,7 @@ from roust_protocol.model.records import Action, Alloc, Outcome
 from roust_protocol.model.signals import signal_named
 from roust_protocol.reasons import Requested
 from roust_protocol.requests import ActOnAlloc
-from roust_server.controllers.jobs import open_evaluation
+from roust_server.controllers.jobs import check_not_held, open_evaluation
 from roust_server.events import Moment
 from roust_server.state.changes import Change
 from roust_server.state.lookup import find_alloc, find_task
@@ -18,6 +18,7 @@ MAX_UNOBEYED = 32
 
 def act(state: State, command: ActOnAlloc, actor: str, moment: Moment) -> tuple[list[Change], Outcome]:
     alloc = find_alloc(state, command.namespace, command.alloc)
+    check_not_held(state.jobs[alloc.job])
     task = command.task and find_task(state, alloc, command.task)
     try:
         signal = signal_named(command.signal).name if command.kind == "signal" else ""

@@ -13,6 +13,7 @@ from roust_server.state.changes import (
     RemoveMember,
     RemoveNode,
     RemoveReceipt,
+    RemoveRuling,
     RemoveVersion,
 )
 from roust_server.state.job_state import JobState
@@ -43,6 +44,9 @@ def _cluster_garbage(state: State, due: CollectionDue) -> Iterator[Change]:
     for alloc in state.stranded():
         if alloc.purged:
             yield RemoveAlloc(alloc.job, alloc.node, alloc.id)
+    for ruling in state.lineage.rulings.values():
+        if ruling.job not in state.jobs and ruling.at < due.nodes_before:
+            yield RemoveRuling(ruling.job)
     yield from _expired_members(state.members, due.nodes_before)
 
 

@@ -5,7 +5,7 @@ from typing import assert_never
 from roust_protocol import requests
 from roust_protocol.errors import NotFound, Refused
 from roust_protocol.model.records import Failure, Outcome, Receipt
-from roust_server.controllers import allocs, drains, enrolments, jobs, nodes, servers, tokens
+from roust_server.controllers import allocs, drains, enrolments, jobs, nodes, recovery, servers, tokens
 from roust_server.events import Commanded, Moment
 from roust_server.state.changes import Change
 from roust_server.state.state import State
@@ -23,6 +23,7 @@ def obey(state: State, event: Commanded, moment: Moment) -> list[Change]:
 
 def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Change], Outcome]:
     actor = event.actor
+    recovery.check_allowed(state, event.command)
     match command := event.command:
         case requests.RunJob():
             return jobs.run(state, command, actor, moment)
@@ -52,5 +53,9 @@ def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Cha
             return servers.add(state, command), Outcome(command.server.name)
         case requests.RemoveServer():
             return servers.remove(state, command), Outcome(command.name)
+        case requests.RecoverCluster():
+            return recovery.begin(state, moment.now), Outcome()
+        case requests.ResumeCluster():
+            return recovery.end(state), Outcome(unchanged=not state.cluster.recovering)
         case _:
             assert_never(command)

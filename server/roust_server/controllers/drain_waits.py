@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from roust_protocol.model.job import GroupKey
 from roust_protocol.model.records import Alloc, Drain
 from roust_protocol.reasons import (
+    Ahead,
     AwaitingBatch,
     AwaitingExit,
     AwaitingLeftovers,
@@ -17,6 +18,7 @@ from roust_protocol.reasons import (
     Recovering,
     RoomIsQueued,
     Wait,
+    YetToRejoin,
 )
 from roust_server.scheduler.feasibility import Needs
 from roust_server.state.columns import Kind
@@ -30,9 +32,13 @@ def remaining(state: State, drain: Drain) -> Iterator[Alloc]:
     return (alloc for alloc in state.on_node(drain.node) if alloc.live or not alloc.stopped_because)
 
 
-def has_leftovers(state: State, drain: Drain) -> bool:
+def unaccounted(state: State, drain: Drain) -> Iterator[Wait]:
+    """Why the node may be running allocs that we do not know of."""
     node = state.nodes[drain.node]
-    return node.leftovers and node.status != "down"
+    if isinstance(node.because, Ahead | YetToRejoin):
+        yield node.because
+    elif node.leftovers and node.status != "down":
+        yield AwaitingLeftovers()
 
 
 def recovering(state: State, drain: Drain) -> Iterator[Recovering]:
@@ -73,10 +79,11 @@ def _eviction_waits(state: State, drain: Drain) -> Iterator[Wait]:
     unrecovered = list(recovering(state, drain))
     yield from (AwaitingExit(group, count) for group, count in stopping.items())
     yield from (AwaitingBatch(g, n) for g, n in staying.items() if state.jobs[g.job].spec.type == "batch")
-    if has_leftovers(state, drain):
-        yield AwaitingLeftovers()
+    yield from unaccounted(state, drain)
     yield from unrecovered
-    for group in dict.fromkeys([*staying, *(wait.group for wait in unrecovered)]):
+    groups = dict.fromkeys([*staying, *(wait.group for wait in unrecovered)])
+    yield from dict.fromkeys(held for group in groups if (held := state.jobs[group.job].head.held))
+    for group in groups:
         yield from _scheduler_waits(state, group)
 
 

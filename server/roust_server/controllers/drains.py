@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from roust_protocol.model.records import Baseline, Drain
 from roust_protocol.requests import CancelDrain, DrainNode
-from roust_server.controllers.drain_waits import has_leftovers, recovering, remaining
+from roust_server.controllers.drain_waits import recovering, remaining, unaccounted
 from roust_server.events import LockWritten, Moment
 from roust_server.state.changes import Change, RemoveDrain
 from roust_server.state.group_state import Standing
@@ -82,7 +82,7 @@ def _baselines(state: State, node: str) -> Iterator[Baseline]:
 
 
 def _follow_eviction(state: State, drain: Drain, now: float) -> Iterator[Change]:
-    if any(remaining(state, drain)) or has_leftovers(state, drain):
+    if any(remaining(state, drain)) or any(unaccounted(state, drain)):
         return
     if (node := state.nodes[drain.node]).drained_at is None:
         yield replace(node, drained_at=now)

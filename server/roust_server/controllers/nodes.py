@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from roust_protocol.errors import Refused
-from roust_protocol.model.records import Alloc, Node, NodeStatus
+from roust_protocol.model.records import Alloc, Fingerprint, Node, NodeStatus
 from roust_protocol.reasons import (
+    Ahead,
     Heard,
     NodeLost,
     NodeShrank,
@@ -17,31 +18,40 @@ from roust_protocol.reasons import (
 )
 from roust_protocol.requests import PurgeNode, SetEligibility
 from roust_server.controllers.reports import stored, with_progress
-from roust_server.events import NodeFellSilent, NodeGreeted, NodeLagged, NodeRestarting
+from roust_server.events import NodeFellSilent, NodeFoundAhead, NodeGreeted, NodeLagged, NodeRestarting
 from roust_server.state.changes import Change, RemoveDrain, RemoveNode
 from roust_server.state.lookup import find_node, group_of
 from roust_server.state.state import State
 
 
-def name_is_taken(node: Node | None, node_id: str) -> bool:
-    """Another machine, or a wiped one, gets a name only once its holder is down."""
-    return node is not None and node.fingerprint.id != node_id and node.status != "down"
+def name_is_taken(state: State, name: str, node_id: str) -> bool:
+    """Another machine, or a wiped one, gets a name only once its holder is down.
+
+    After a recovery it goes to the first to answer, since it may have changed hands in what was lost.
+    """
+    node = state.nodes.get(name)
+    if node is None or node.fingerprint.id == node_id or node.status == "down":
+        return False
+    return node.status != "rejoining" or name in state.lineage.rejoinings
+
+
+def with_fingerprint(state: State, name: str, fingerprint: Fingerprint, now: float) -> Node:
+    known = state.nodes.get(name)
+    return replace(known, fingerprint=fingerprint) if known else Node(name, fingerprint, now)
 
 
 def greet(state: State, event: NodeGreeted, now: float) -> list[Change]:
     known = state.nodes.get(event.node)
-    node = (
-        replace(known, fingerprint=event.fingerprint) if known else Node(event.node, event.fingerprint, now)
-    )
+    node = with_fingerprint(state, event.node, event.fingerprint, now)
     node = replace(node, leftovers=any(alloc not in state.allocs for alloc in event.live))
-    if node.status in ("down", "restarting"):
-        node = _with_status(node, "ready", Heard(), now)
+    if node.status in ("down", "restarting", "rejoining"):
+        node = with_status(node, "ready", Heard(), now)
     changes: list[Change] = [] if node == known else [node]
     has_its_data = known is not None and known.fingerprint.id == event.fingerprint.id
     allocs = {}
     for alloc in state.on_node(event.node):
         if alloc.cut_off_at is not None:
-            alloc = _reconnected(alloc if has_its_data else _lost(alloc))
+            alloc = reconnected(alloc if has_its_data else _lost(alloc))
         progress = event.reports.get(alloc.id)
         allocs[alloc.id] = with_progress(alloc, progress, now) if progress else alloc
     allocs |= {alloc.id: alloc for alloc in _squeezed_out(node, allocs.values())}
@@ -61,19 +71,24 @@ def _squeezed_out(node: Node, allocs: Iterable[Alloc]) -> Iterator[Alloc]:
 
 def expect_restart(state: State, event: NodeRestarting, now: float) -> list[Change]:
     node = state.nodes[event.node]
-    return [] if node.status == "restarting" else [_with_status(node, "restarting", RestartAnnounced(), now)]
+    return [] if node.status == "restarting" else [with_status(node, "restarting", RestartAnnounced(), now)]
 
 
 def note_lag(state: State, event: NodeLagged, now: float) -> list[Change]:
     node = state.nodes[event.node]
     if event.lagging:
-        return [_with_status(node, "lagging", OrdersIgnored(), now)]
-    return [_with_status(node, "ready", Heard(), now)]
+        return [with_status(node, "lagging", OrdersIgnored(), now)]
+    return [with_status(node, "ready", Heard(), now)]
+
+
+def note_ahead(state: State, event: NodeFoundAhead, now: float) -> list[Change]:
+    node = with_fingerprint(state, event.node, event.fingerprint, now)
+    return [with_status(node, "ahead", Ahead(event.incarnation), now)]
 
 
 def mark_down(state: State, event: NodeFellSilent, now: float) -> list[Change]:
     because = OrdersIgnored() if event.deaf else Unheard(event.last_heard)
-    node = _with_status(state.nodes[event.node], "down", because, now)
+    node = with_status(state.nodes[event.node], "down", because, now)
     return [node, *(_cut_off(state, alloc, event.last_heard) for alloc in state.on_node(node.name))]
 
 
@@ -93,7 +108,7 @@ def purge(state: State, command: PurgeNode, now: float) -> list[Change]:
     return [*allocs, *([RemoveDrain(name)] if name in state.drains else []), RemoveNode(name)]
 
 
-def _with_status(node: Node, status: NodeStatus, because: Reason, now: float) -> Node:
+def with_status(node: Node, status: NodeStatus, because: Reason, now: float) -> Node:
     return replace(node, status=status, because=because, status_at=now)
 
 
@@ -102,7 +117,8 @@ def _cut_off(state: State, alloc: Alloc, last_heard: float) -> Alloc:
     if alloc.stopped_because:  # it was leaving anyway, and keeps that reason
         return alloc if alloc.status == "lost" else replace(alloc, status="complete")
     policy = group_of(state, alloc).disconnect
-    return replace(alloc, status="unknown") if policy.lost_after or not policy.replace else _lost(alloc)
+    may_return = policy.lost_after or not policy.replace or state.jobs[alloc.job].head.held
+    return replace(alloc, status="unknown") if may_return else _lost(alloc)
 
 
 def _lost(alloc: Alloc) -> Alloc:
@@ -111,5 +127,5 @@ def _lost(alloc: Alloc) -> Alloc:
     return replace(alloc, status="lost", stopped_because=NodeLost(alloc.node), asked=())
 
 
-def _reconnected(alloc: Alloc) -> Alloc:
+def reconnected(alloc: Alloc) -> Alloc:
     return replace(alloc, cut_off_at=None, status="lost" if alloc.status == "lost" else alloc.progress.status)

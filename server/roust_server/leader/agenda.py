@@ -11,7 +11,7 @@ from itertools import count
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Drain, Evaluation, Node
 from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, Reason, Rechecked, Updating
-from roust_server.events import CollectionDue, Decision, DrainsDue, EvaluationDue, Event
+from roust_server.events import CollectionDue, Decision, DrainsDue, EvaluationDue, Event, NodeRecalled
 from roust_server.leader.blocked import Blocked, Offer
 from roust_server.settings import Settings
 from roust_server.state.changes import RemoveAlloc, RemoveDrain, RemoveJob
@@ -52,6 +52,9 @@ class Agenda:
             case EvaluationDue(job=job):
                 self._track(job)
                 return
+            case NodeRecalled(groups=groups):
+                for group in groups:
+                    self._wake(group.job.key, Rechecked())
         for change in decision.changes:
             match change:
                 case Alloc():

@@ -11,9 +11,10 @@ from roust_protocol import subjects
 from roust_protocol.errors import Denied, NotFound, Refused
 from roust_protocol.model.records import Failure
 from roust_protocol.node_messages import TailLog
-from roust_protocol.requests import Command, EnrolNode, Query, ReadLog, Request
+from roust_protocol.requests import Command, EnrolNode, Query, ReadBackup, ReadLog, Request
 from roust_server.access import authorise
 from roust_server.events import Commanded, Event
+from roust_server.leader.backup_desk import BackupDesk
 from roust_server.leader.issuer import EarnsSecret, Issuer
 from roust_server.leader.outgoing import Outgoing
 from roust_server.leader.watches import Watches
@@ -41,10 +42,13 @@ class Answer(Struct, frozen=True):
 
 
 class ClientDesk:
-    def __init__(self, state: State, issuer: Issuer, submit: Callable[[Event], bool]) -> None:
+    def __init__(
+        self, state: State, issuer: Issuer, backups: BackupDesk, submit: Callable[[Event], bool]
+    ) -> None:
         self.watches = Watches[Call](state.index)
         self._state = state
         self._issuer = issuer
+        self._backups = backups
         self._submit = submit
         self._calls: list[Call] = []
         self._commands: list[tuple[Call, str | Denied]] = []  # each with its actor
@@ -66,6 +70,7 @@ class ClientDesk:
 
     def outgoing(self, now: float) -> Iterator[Outgoing]:
         calls, commands, self._calls, self._commands = self._calls, self._commands, [], []
+        self._backups.drop_abandoned(now)
         for call, actor in commands:
             yield self._attempt(call, partial(self._result, call, actor, now))
         for call in [*(call for call in calls if not self._hold(call, now)), *self.watches.due(now)]:
@@ -107,6 +112,8 @@ class ClientDesk:
         asker = authorise(state, call.token, body, now)
         if isinstance(body, ReadLog):
             return self._forward(body, call)
+        if isinstance(body, ReadBackup):
+            return Outgoing(call.reply, Answer(state.index, self._backups.page(body, now)))
         assert isinstance(body, Query)
         return Outgoing(call.reply, Answer(state.index, answer(state, body, asker, now)))
 

@@ -54,13 +54,14 @@ async def lead(world: World, state: State, writer: LogWriter) -> None:
                 else:
                     rounds.submit(item)
             batch = rounds.finish()
-            await writer.append(batch)
+            await writer.append(batch, rounds.now)
 
             await sender.send(rounds.outgoing())
             if state.members.servers and rounds.now >= next_roll_call:
                 next_roll_call = rounds.now + timings.idle_append / 2
                 await sender.send([Outgoing(subjects.ROSTER, roster(state, clock()))])
-            lock.want(lock_holders(state))
+            if not state.cluster.recovering:
+                lock.want(lock_holders(state))
             compactor.consider()
             doorman.consider()
             log_news(batch)

@@ -5,6 +5,8 @@ from roust_protocol.timings import Timings
 from roust_server.events import NodeFellSilent, NodeLagged
 from roust_server.state.state import State
 
+_EXCUSED = ("restarting", "ahead")  # one that is ahead keeps that status while its agent restarts
+
 
 class Liveness:
     def __init__(self, state: State, timings: Timings, now: float) -> None:
@@ -19,6 +21,10 @@ class Liveness:
         """Messages may have been missed through no fault of the nodes."""
         self._listening_since = now
         self._stuck.clear()
+
+    def has_listened_long_enough(self, now: float) -> bool:
+        """For any node that is alive to have been heard."""
+        return now >= self._listening_since + self._timings.node_silence
 
     def hear(self, node: str, at: float) -> None:
         self._heard[node] = at
@@ -50,7 +56,7 @@ class Liveness:
         for name, node in nodes.items():
             if node.status != "down":
                 heard = self._heard.get(name, self._led_since)
-                patience = timings.node_restart if node.status == "restarting" else timings.node_silence
+                patience = timings.node_restart if node.status in _EXCUSED else timings.node_silence
                 deadline = max(heard, self._listening_since) + patience
                 if deadline <= now:
                     silent.append(NodeFellSilent(name, heard))

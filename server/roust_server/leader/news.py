@@ -2,8 +2,8 @@
 
 import structlog
 
-from roust_protocol.model.records import Drain, Node, Receipt
-from roust_server.events import Commanded, Decision, EvaluationDue, NodeReported, SnapshotSaved
+from roust_protocol.model.records import Drain, JobHead, Node, Receipt
+from roust_server.events import Commanded, Decision, EvaluationDue, NodeReported, RecoveryEnded, SnapshotSaved
 from roust_server.state.changes import RemoveDrain, RemoveNode
 
 log = structlog.get_logger()
@@ -20,6 +20,8 @@ def log_news(batch: list[Decision]) -> None:
             log.info("command", actor=receipt.actor, command=type(decision.event.command).__name__, **outcome)
         if isinstance(decision.event, SnapshotSaved):
             log.info("snapshot saved", sequence=decision.event.sequence)
+        elif isinstance(decision.event, RecoveryEnded):
+            log.info("recovered")
         elif not isinstance(decision.event, EvaluationDue | NodeReported):
             for change in decision.changes:
                 match change:
@@ -27,6 +29,8 @@ def log_news(batch: list[Decision]) -> None:
                         log.info(f"node is {change.status}", node=change.name, because=str(change.because))
                     case RemoveNode():
                         log.info("node removed", node=change.node)
+                    case JobHead() if change.held:
+                        log.warning("job is held", because=str(change.held))
                     case Drain():
                         log.info("drain", node=change.node, turn=change.turn, forced=change.forced)
                     case RemoveDrain():

@@ -1,12 +1,15 @@
 """One round of leading, without I/O: hear what has arrived, decide, and then say what is to be sent."""
 
 from collections.abc import Iterator
+from math import inf
 
 import structlog
 
+from roust_server.controllers.recovery import awaited
 from roust_server.decide import decide
-from roust_server.events import Decision, Event, Moment
+from roust_server.events import Decision, Event, Moment, RecoveryEnded
 from roust_server.leader.agenda import Agenda
+from roust_server.leader.backup_desk import BackupDesk
 from roust_server.leader.client_desk import ClientDesk
 from roust_server.leader.issuer import Issuer
 from roust_server.leader.liveness import Liveness
@@ -28,9 +31,10 @@ class Rounds:
         self.now = now
         self.liveness = Liveness(state, settings.timings, now)
         self.nodes = NodeDesk(state, self.liveness, issuer, self.submit)
-        self.clients = ClientDesk(state, issuer, self.submit)
+        self.clients = ClientDesk(state, issuer, BackupDesk(state, world), self.submit)
         self._agenda = Agenda(state, settings, now)
         self._state = state
+        self._settings = settings
         self._new_seed = world.new_seed
         self._batch: list[Decision] = []
         self._budget = 2 * settings.slice
@@ -45,21 +49,15 @@ class Rounds:
             return False
         self._spent += _COST_OF_A_LOOK + len(decision.changes)
         if decision.changes:
-            self._batch.append(decision)
-            self.nodes.reassign(self._state.apply(decision.moment.index, decision.changes))
-            self.clients.watches.notice(decision)
-            self._agenda.notice(decision)
+            self._apply(decision)
         return True
 
     def finish(self) -> list[Decision]:
         """Do what has fallen due, and hand over all that this round decided."""
-        for silent in self.liveness.fallen_silent(self.now):
-            self.submit(silent)
-        self._spent = 0
-        while self._spent < self._budget and (event := self._agenda.next_event(self.now)):
-            self.submit(event)
-        if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
-            self.submit(drains_due)
+        if not self._state.cluster.recovering:
+            self._do_what_is_due()
+        elif self.liveness.has_listened_long_enough(self.now) and not awaited(self._state):
+            self.submit(RecoveryEnded())
         batch, self._batch = self._batch, []
         return batch
 
@@ -69,4 +67,27 @@ class Rounds:
         yield from self.clients.outgoing(self.now)
 
     def next_time(self) -> float:
+        if self._state.cluster.recovering:
+            return inf
         return min(self._agenda.next_time(self.now), self.liveness.next_check)
+
+    def _apply(self, decision: Decision) -> None:
+        state, before = self._state, self._state.cluster
+        self._batch.append(decision)
+        self.nodes.reassign(state.apply(decision.moment.index, decision.changes))
+        self.clients.watches.notice(decision)
+        if state.cluster.incarnation != before.incarnation:
+            self.liveness.start_over(self.now)
+        if before.recovering and not state.cluster.recovering:  # like a new leader, it looks at everything
+            self._agenda = Agenda(state, self._settings, self.now)
+        elif not state.cluster.recovering:
+            self._agenda.notice(decision)
+
+    def _do_what_is_due(self) -> None:
+        for silent in self.liveness.fallen_silent(self.now):
+            self.submit(silent)
+        self._spent = 0
+        while self._spent < self._budget and (event := self._agenda.next_event(self.now)):
+            self.submit(event)
+        if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
+            self.submit(drains_due)

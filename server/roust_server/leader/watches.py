@@ -5,7 +5,18 @@ from itertools import count
 from typing import Generic, TypeVar
 
 from roust_protocol.model.members import Enrolment, Revocation, Server, Token
-from roust_protocol.model.records import Alloc, Cluster, Drain, JobHead, JobVersion, Node, Receipt
+from roust_protocol.model.records import (
+    Alloc,
+    Cluster,
+    Drain,
+    JobHead,
+    JobVersion,
+    Node,
+    Receipt,
+    Rejoining,
+    Ruling,
+    Term,
+)
 from roust_server.events import Decision
 from roust_server.queries import Topic
 from roust_server.state.changes import (
@@ -15,6 +26,7 @@ from roust_server.state.changes import (
     RemoveMember,
     RemoveNode,
     RemoveReceipt,
+    RemoveRuling,
 )
 
 Watcher = TypeVar("Watcher")
@@ -71,7 +83,7 @@ def _topics(change: Change) -> tuple[Topic, ...]:
     match change:
         case Alloc() | RemoveAlloc():
             return change.job, change.node, None
-        case Receipt() | RemoveReceipt() | JobVersion():
+        case Receipt() | RemoveReceipt() | JobVersion() | Term() | Rejoining() | Ruling() | RemoveRuling():
             return ()
         case Cluster() | Server() | Token() | Enrolment() | Revocation() | RemoveMember():
             return (None,)

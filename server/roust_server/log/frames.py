@@ -25,6 +25,7 @@ class _Frame(msgspec.Struct, frozen=True):
     format: int
     epoch: int = 0
     follows: int = 0  # the checksum of the frame before
+    at: float = 0.0  # by its leader's clock
     last: bool = True  # of its batch
     body: bytes = b""
 
@@ -33,12 +34,14 @@ _decode_frame = msgspec.msgpack.Decoder(_Frame).decode
 _decode_batch = msgspec.msgpack.Decoder(list[Decision]).decode
 
 
-def frames_of(batch: list[Decision], epoch: int, position: Position, size: int) -> list[bytes]:
+def frames_of(batch: list[Decision], epoch: int, at: float, position: Position, size: int) -> list[bytes]:
     body, frames = msgspec.msgpack.encode(batch), []
     for start in range(0, len(body), size):
         last = start + size >= len(body)
         frames.append(
-            msgspec.msgpack.encode(_Frame(FORMAT, epoch, position.checksum, last, body[start : start + size]))
+            msgspec.msgpack.encode(
+                _Frame(FORMAT, epoch, position.checksum, at, last, body[start : start + size])
+            )
         )
         position = position.after(frames[-1])
     return frames
@@ -47,6 +50,7 @@ def frames_of(batch: list[Decision], epoch: int, position: Position, size: int) 
 class FrameReader:
     def __init__(self, position: Position) -> None:
         self.position = position
+        self.written_at: float | None = None  # of the last frame
         self._epoch = 0
         self._unfinished: list[bytes] = []
 
@@ -62,7 +66,7 @@ class FrameReader:
                 )
             if frame.epoch != self._epoch:  # a new leader voids its predecessor's unfinished batch
                 self._epoch, self._unfinished = frame.epoch, []
-            self.position = self.position.after(data)
+            self.position, self.written_at = self.position.after(data), frame.at
             self._unfinished.append(frame.body)
             if not frame.last:
                 return []

@@ -25,9 +25,9 @@ class LogWriter:
         since, now = self._trying_since, asyncio.get_running_loop().time()
         return since is not None and now - since > self._settings.timings.leader_silence
 
-    async def append(self, batch: list[Decision]) -> None:
+    async def append(self, batch: list[Decision], now: float) -> None:
         """Returns once the batch is acknowledged, however long that takes. Raises Deposed."""
-        for frame in frames_of(batch, self._epoch, self.position, self._settings.frame_size):
+        for frame in frames_of(batch, self._epoch, now, self.position, self._settings.frame_size):
             self._trying_since = asyncio.get_running_loop().time()
             while not await self._landed(frame):
                 self.failures += 1

@@ -10,7 +10,7 @@ from roust_protocol.model.job import GroupKey
 from roust_protocol.model.records import Alloc, Evaluation, EvaluationStatus
 from roust_protocol.reasons import AwaitingExit, GroupRemoved, JobStopped, NoRoom
 from roust_server.events import EvaluationDue, Moment
-from roust_server.scheduler.gate import dismiss
+from roust_server.scheduler.gate import dismiss, evict_by_force
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reconcile import reconcile
 from roust_server.state.changes import Change
@@ -24,13 +24,11 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
     if job is None:
         return []
     plan = Plan(state, job, moment, event.slice)
-    wanted = {} if job.head.stopped else {group.name: group for group in plan.spec.groups}
-    for name in sorted(job.groups.keys() - wanted.keys()):
-        allocs = job.groups[name]
-        originals = (alloc for _, alloc in sorted(allocs.originals.items()))
-        cause = JobStopped() if job.head.stopped else GroupRemoved(plan.version)
-        dismiss(plan, chain(originals, in_order(allocs.filled)), cause)
-    reconcile(plan, wanted.values())
+    if job.head.held:
+        evict_by_force(plan)
+        plan.wait(job.head.held)
+    else:
+        _bring_into_line(plan)
 
     stopping = Counter({name: allocs.stopping for name, allocs in job.groups.items() if allocs.stopping})
     stopping.update(a.group for a in plan.allocs.values() if _is_newly_stopping(state, a))
@@ -38,6 +36,17 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
         plan.wait(AwaitingExit(GroupKey(event.job, name), count))
     busy = bool(plan.placed) or any(allocs.copies for allocs in job.groups.values())
     return [*plan.allocs.values(), *_bookkeeping(plan, event, busy)]
+
+
+def _bring_into_line(plan: Plan) -> None:
+    job = plan.job
+    wanted = {} if job.head.stopped else {group.name: group for group in plan.spec.groups}
+    for name in sorted(job.groups.keys() - wanted.keys()):
+        allocs = job.groups[name]
+        originals = (alloc for _, alloc in sorted(allocs.originals.items()))
+        cause = JobStopped() if job.head.stopped else GroupRemoved(plan.version)
+        dismiss(plan, chain(originals, in_order(allocs.filled)), cause)
+    reconcile(plan, wanted.values())
 
 
 def _is_newly_stopping(state: State, alloc: Alloc) -> bool:

@@ -35,6 +35,13 @@ def dismiss(plan: Plan, allocs: Iterable[Alloc], cause: Reason) -> None:
         plan.record_stop(replace(alloc, dismissed=True), cause)
 
 
+def evict_by_force(plan: Plan) -> None:
+    """All that can be done to a held job."""
+    draining = (alloc for allocs in plan.on_draining_nodes.values() for alloc in allocs)
+    for alloc in plan.sliced(alloc for alloc in draining if plan.state.drains[alloc.node].forced):
+        plan.record_stop(alloc, Migrating(alloc.node, forced=True))
+
+
 class Gate:
     """All causes share one count of what is out of service, and each has its own limit for it."""
 

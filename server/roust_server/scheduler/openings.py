@@ -127,9 +127,23 @@ def _create(
     plan: Plan, group: Group, allocs: GroupState, openings: list[Opening], nodes: list[tuple[str, float]]
 ) -> None:
     key, name, version, ask = plan.job.head.key, group.name, plan.version, group.ask
+    incarnation = plan.state.cluster.incarnation
     for (index, because, previous), (node, score) in zip(openings, nodes, strict=True):
         new = next(plan.ids)
-        alloc = Alloc(new, key, name, index, version, node, ask, plan.evaluation, because, plan.now, score)
+        alloc = Alloc(
+            new,
+            key,
+            name,
+            index,
+            version,
+            node,
+            ask,
+            plan.evaluation,
+            because,
+            plan.now,
+            score,
+            incarnation=incarnation,
+        )
         if index in allocs.retired:
             plan.put(replace(allocs.retired[index], next=new))
         plan.put(_succeed(plan, group, previous, alloc) if previous else alloc)

@@ -8,7 +8,7 @@ from roust_server.scheduler.disruptions import disruptions, update_in_place
 from roust_server.scheduler.gate import Gate
 from roust_server.scheduler.openings import fill_openings
 from roust_server.scheduler.plan import Plan
-from roust_server.scheduler.slots import resize, start_afresh
+from roust_server.scheduler.slots import drop_displaced, resize, start_afresh
 from roust_server.state.group_state import Standing
 
 
@@ -29,7 +29,7 @@ def reconcile(plan: Plan, groups: Iterable[Group]) -> None:
 def _slots_are_settled(plan: Plan, group: Group) -> bool:
     """Each of these steps may change which alloc holds which slot, and all that follows must see that."""
     allocs, changes_before = plan.job.group(group.name), len(plan.allocs)
-    for step in (start_afresh, reunite, expire_unknown, resize) if allocs else ():
+    for step in (drop_displaced, start_afresh, reunite, expire_unknown, resize) if allocs else ():
         step(plan, group, allocs)
         if plan.is_full or len(plan.allocs) > changes_before:
             plan.has_more = True

@@ -7,10 +7,15 @@ from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import JobStopped, Scaled, Updating
+from roust_protocol.reasons import Displaced, JobStopped, Scaled, Updating
 from roust_server.scheduler.gate import dismiss
 from roust_server.scheduler.plan import Plan
 from roust_server.state.group_state import FILLING, GroupState, Standing, in_order
+
+
+def drop_displaced(plan: Plan, group: Group, allocs: GroupState) -> None:
+    """A recovery found two allocs in one slot."""
+    dismiss(plan, (alloc for _, alloc in sorted(allocs.originals.items()) if alloc.dismissed), Displaced())
 
 
 def start_afresh(plan: Plan, group: Group, allocs: GroupState) -> None:

@@ -14,6 +14,9 @@ from roust_protocol.model.records import (
     Node,
     Receipt,
     Record,
+    Rejoining,
+    Ruling,
+    Term,
 )
 
 
@@ -52,12 +55,17 @@ class RemoveReceipt(Record, frozen=True):
     request: str
 
 
+class RemoveRuling(Record, frozen=True):
+    job: JobKey
+
+
 class RemoveMember(Record, frozen=True):
     table: Literal["servers", "tokens", "enrolments", "revocations"]
     key: str
 
 
 Member = Server | Token | Enrolment | Revocation
-Put = Cluster | Node | JobVersion | JobHead | Alloc | Evaluation | Drain | Receipt | Member
+OfLineage = Term | Rejoining | Ruling
+Put = Cluster | Node | JobVersion | JobHead | Alloc | Evaluation | Drain | Receipt | Member | OfLineage
 Remove = RemoveJob | RemoveVersion | RemoveEvaluation | RemoveAlloc | RemoveNode | RemoveDrain | RemoveReceipt
-Change = Put | Remove | RemoveMember
+Change = Put | Remove | RemoveMember | RemoveRuling

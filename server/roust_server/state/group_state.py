@@ -56,7 +56,7 @@ class GroupState:
     def __init__(self) -> None:
         self.filled: Cohort = {}  # the newest alloc of each slot that the group wants
         self.retired: Cohort = {}  # and of each that it has given up
-        self.originals: dict[str, Alloc] = {}  # replaced while cut off, and may yet come back
+        self.originals: dict[str, Alloc] = {}  # replaced but not stopped: cut off, or displaced
         self.asked: dict[str, Alloc] = {}  # those with an operator's request waiting
         self.copies: dict[str, int] = {}  # live and meant to run, by node
         self.stopping = 0  # live and meant to stop

@@ -21,6 +21,11 @@ class JobState:
     def spec(self) -> Job:
         return self.versions[self.head.version].spec
 
+    @property
+    def next_version(self) -> int:
+        """An adopted version may lie beyond the current one."""
+        return max(self.versions) + 1
+
     def group(self, name: str) -> GroupState:
         return self.groups.get(name) or GroupState()
 

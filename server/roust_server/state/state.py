@@ -3,10 +3,24 @@
 from collections.abc import Collection, Iterable
 
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, JobHead, JobVersion, Node, Receipt
+from roust_protocol.model.records import (
+    Alloc,
+    Cluster,
+    Drain,
+    Evaluation,
+    JobHead,
+    JobVersion,
+    Node,
+    Receipt,
+    Rejoining,
+    Ruling,
+    Term,
+)
+from roust_protocol.model.stamps import Stamp
 from roust_server.state.changes import (
     Change,
     Member,
+    OfLineage,
     Put,
     Remove,
     RemoveAlloc,
@@ -16,15 +30,16 @@ from roust_server.state.changes import (
     RemoveMember,
     RemoveNode,
     RemoveReceipt,
+    RemoveRuling,
     RemoveVersion,
 )
 from roust_server.state.columns import NodeColumns
 from roust_server.state.job_state import JobState
+from roust_server.state.lineage import Lineage
 from roust_server.state.members import Members
 
-_NotAnAlloc = (
-    Cluster | Node | JobVersion | JobHead | Evaluation | Drain | Receipt | Member | Remove | RemoveMember
-)
+_Tabled = Cluster | Node | JobVersion | JobHead | Evaluation | Drain | Receipt | Remove
+_NotAnAlloc = _Tabled | Member | RemoveMember | OfLineage | RemoveRuling
 
 
 class State:
@@ -40,6 +55,7 @@ class State:
         self.drains: dict[str, Drain] = {}  # by node, and so in the order of the queue
         self.receipts: dict[tuple[str, str], Receipt] = {}
         self.members = Members()
+        self.lineage = Lineage()
         self.desired_versions: dict[str, int] = {}  # by node: the index at which its orders last changed
 
         self.columns = NodeColumns()
@@ -62,6 +78,14 @@ class State:
         candidates = self._by_initials.get(prefix[:2], ())
         return [self.allocs[full] for full in sorted(full for full in candidates if full.startswith(prefix))]
 
+    def has_seen(self, stamp: Stamp) -> bool:
+        return self.lineage.includes(stamp, self.index)
+
+    def has_rejoined(self, node: str) -> bool:
+        """It has told this incarnation all that it remembers. A first incarnation has nothing to ask."""
+        rejoining = self.lineage.rejoinings.get(node)
+        return rejoining.done if rejoining else not self.cluster.incarnation
+
     def records(self) -> list[Put]:
         """A cut of the whole state. Records are shared, not copied; applying them in order rebuilds it."""
         return [
@@ -74,6 +98,7 @@ class State:
             *self.drains.values(),
             *self.receipts.values(),
             *self.members.records(),
+            *self.lineage.records(),
         ]
 
     def apply(self, index: int, changes: Iterable[Change]) -> list[Alloc]:
@@ -108,6 +133,8 @@ class State:
             case Drain():
                 self.drains[change.node] = change
             case Cluster():
+                if change.incarnation != self.cluster.incarnation:
+                    self.lineage.begin_incarnation()
                 self.cluster = change
             case RemoveAlloc():
                 self._remove_alloc(change.id)
@@ -128,6 +155,8 @@ class State:
                 del self.drains[change.node]
             case RemoveReceipt():
                 del self.receipts[change.actor, change.request]
+            case Term() | Rejoining() | Ruling() | RemoveRuling():
+                self.lineage.apply(change)
             case _:
                 self.members.apply(change)
 
