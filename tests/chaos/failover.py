@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import count, cycle, islice
 from statistics import median
 
@@ -17,7 +17,7 @@ from tests.chaos.waiting import now, until_none
 _SCHEDULER_TARGET = 0.5
 _SERVER_TARGET = 1.0  # beyond the bus's election
 _CALM = 2.0  # between samples, so that none measures the end of the one before
-_ELECTED = re.compile(r"(\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d+).*new stream leader for '[^']*roust-log'")
+_ELECTED = re.compile(r"timestamp=(\S+) .*new stream leader for 'roust-log'")
 _revisions = count()
 
 
@@ -82,7 +82,7 @@ async def _elected_at(cluster, since):
     async def not_logged():
         for server in cluster.servers:
             for stamp in _ELECTED.findall("".join((await server.gather_logs()).values())):
-                at = datetime.strptime(stamp, "%Y/%m/%d %H:%M:%S.%f").replace(tzinfo=UTC).timestamp()
+                at = datetime.fromisoformat(stamp).timestamp()
                 found.extend([at] if at > since else [])
         return [] if found else ["no nats-server has logged an election"]
 

@@ -3,4 +3,3 @@
 SILENCE = "silence"  # the node cannot be heard, so it may be marked down
 KILLS_TASKS = "kills tasks"
 FULL_DISK = "full disk"  # a daemon may give up, and an exit may not reach the disk
-SKEW = "skew"  # a leader's clock is wrong, so it may collect what is finished before its time

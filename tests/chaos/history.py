@@ -149,6 +149,12 @@ class History(Struct, kw_only=True):
     def node_commands(self):
         return grouped((c for c in self.commands if c.subject not in self.policies), lambda c: c.subject)
 
+    def forerunners(self, alloc):
+        found = set()
+        while alloc in self.allocs and (alloc := self.allocs[alloc].previous):
+            found.add(alloc)
+        return found
+
     def stop_reason(self, run):
         return self.allocs[run.alloc].stop_reason if run.alloc in self.allocs else ""
 

@@ -103,12 +103,11 @@ def test_a_read_shows_what_was_acknowledged_before_it(story, at, jobs, broken):
     assert story.breaks(acknowledged.reads_show_jobs) == broken
 
 
-@pytest.mark.parametrize(("succeeded", "broken"), [(2, False), (inf, True)])
-def test_a_wrong_clock_excuses_collecting_only_what_is_finished(story, succeeded, broken):
+@pytest.mark.parametrize(("succeeded", "at", "broken"), [(2, 500, False), (2, 5, True), (inf, 500, True)])
+def test_only_what_is_long_finished_is_collected(story, succeeded, at, broken):
     story.command(1, "run", "sums", version=0, count=1)
     story.run(1, "a", "sums", succeeded=succeeded)
-    story.fault(3, 6, "s1", harms.SKEW)
-    story.jobs(5)
+    story.jobs(at)
     assert story.breaks(acknowledged.reads_show_jobs) == broken
 
 
@@ -176,6 +175,15 @@ def test_the_next_stop_waits_for_a_healthy_successor(story, job, at, reason, bro
     story.run(11, "a2", job, index=0)
     story.stopped(at, "b", reason, job=job, index=1)
     assert story.breaks(limits.stops_keep_to_their_limits) == broken
+
+
+def test_a_successor_may_take_a_lower_index(story):
+    story.stopped(10, "a", "Updating", index=3)
+    story.stopped(13, "b", "Updating", index=1)
+    story.run(11, "a2", index=0)
+    assert story.breaks(limits.stops_keep_to_their_limits)
+    story.alloc("a2", previous="a")
+    assert not story.breaks(limits.stops_keep_to_their_limits)
 
 
 def test_a_slot_that_was_scaled_away_is_not_out_of_service(story):
@@ -303,7 +311,7 @@ def test_nothing_moves_afterwards(settled, stir):
     [
         ("level=warning event=deposed", False),
         ('exception="Traceback (most recent call last):', True),
-        ("panic: x", True),
+        ('event=nats-server says="panic: x"', True),
     ],
 )
 def test_a_traceback_is_a_breach(story, line, broken):

@@ -15,6 +15,7 @@ _SERVICES = {
     "web": (Policy(update=1, migrate=1), 200, range(2, 5)),
     "api": (Policy(update=2, migrate=1), 100, range(3, 6)),
 }
+_DEADLINE = 3600  # of a drain: longer than any run, and shorter than any jump of a clock
 
 
 class Workload:
@@ -84,7 +85,9 @@ class Workload:
                 await self._send(
                     "force" if force else "drain",
                     node,
-                    lambda node=node, force=force: self._client.drain_node(node, force=force),
+                    lambda node=node, force=force: self._client.drain_node(
+                        node, deadline=_DEADLINE, force=force
+                    ),
                 )
             for node in nodes:  # each comes back in turn, as its room may be what the next one waits for
                 give_up = now() + rng.uniform(4, 12)

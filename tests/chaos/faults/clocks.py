@@ -3,7 +3,7 @@
 import asyncio
 
 from tests.chaos.faults.kind import fault
-from tests.chaos.harms import SILENCE, SKEW
+from tests.chaos.harms import SILENCE
 
 _HOUR = 3600
 _JUMPS = [sign * hours * _HOUR for sign in (1, -1) for hours in (2, 9, 3 * 24, 40 * 24)]
@@ -30,7 +30,7 @@ async def jump_and_restart_agent(blow):
     await _live_in_another_time(blow)
 
 
-@fault("jump-server-clock-and-restart", on="servers", weight=1, harms=[SKEW])
+@fault("jump-server-clock-and-restart", on="servers", weight=1)
 async def jump_and_restart_server(blow):
     await _live_in_another_time(blow, rivals=blow.machines[1:])
 

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from math import inf
 
-from tests.chaos.harms import SKEW
 from tests.chaos.history import grouped
 
 
@@ -17,7 +16,7 @@ def versions_follow_on(history):
                 continue
             if not version < command.version <= version + 1 + in_doubt:
                 yield command.answered, f"{job} went from version {version} to {command.version}"
-            elif command.unchanged and not in_doubt and not history.harmed(SKEW, -inf, command.answered):
+            elif command.unchanged and not in_doubt:
                 yield command.answered, f"version {command.version} of {job} was there before its answer"
             version = command.version
 
@@ -72,5 +71,4 @@ def _collectable_from(history, job, commands):
         count = max((command.count for command in commands if command.acknowledged), default=0)
         slots = grouped((run for run in history.runs if run.job == job), lambda run: run.index)
         over = max((min((r.succeeded for r in slots[i]), default=inf) for i in range(count)), default=inf)
-    skewed = min((fault.began for fault in history.faults if SKEW in fault.harms), default=inf)
-    return min(over + history.timings.keep_jobs, max(over, skewed))
+    return over + history.timings.keep_jobs

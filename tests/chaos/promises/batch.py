@@ -10,7 +10,7 @@ from tests.chaos.history import grouped
 def success_is_final(history):
     slots = grouped(history.runs, lambda run: (run.job, run.index))
     for alloc, seen in history.allocs.items():
-        lost = _forerunners(history, alloc)  # a node that was out of reach may yet start what it was given
+        lost = history.forerunners(alloc)  # a node that was out of reach may yet start what it was given
         for run in slots[seen.job, seen.index]:
             if run.started > seen.succeeded_by and run.alloc not in lost:
                 yield run.started, f"{run} started after the success of {alloc[:8]} was acknowledged"
@@ -28,10 +28,3 @@ def success_is_real(history):
     for alloc, seen in history.allocs.items():
         if seen.succeeded_by < inf and alloc not in succeeded:
             yield seen.succeeded_by, f"{seen.job}[{seen.index}] ({alloc[:8]}) is said to have succeeded"
-
-
-def _forerunners(history, alloc):
-    found = set()
-    while alloc in history.allocs and (alloc := history.allocs[alloc].previous):
-        found.add(alloc)
-    return found

@@ -5,7 +5,7 @@ from math import inf
 
 from tests.chaos.harms import FULL_DISK
 
-_CRASH = re.compile(r"Traceback \(most recent call last\)|^panic: |^fatal error: |never retrieved", re.M)
+_CRASH = re.compile(r"Traceback \(most recent call last\)|panic: |fatal error: |never retrieved")
 _LAG = 1.0  # an exit comes a little after the write that failed
 
 

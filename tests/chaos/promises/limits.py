@@ -33,14 +33,21 @@ def stops_keep_to_their_limits(history):
 
 def _outages(history, policy, runs, commands):
     limits = {"Updating": policy.update, "Migrating": policy.migrate} if policy.type == "service" else {}
-    by_alloc, by_slot = grouped(runs, lambda run: run.alloc), grouped(runs, lambda run: run.index)
+    by_alloc = grouped(runs, lambda run: run.alloc)
     for run in runs:
         seen = history.allocs.get(run.alloc)
         # One that has yet to prove its health, or to prove it again, may always go.
         if seen and seen.stop_reason in limits and seen.was_healthy and len(by_alloc[run.alloc]) == 1:
-            successors = (other.born for other in by_slot[run.index] if other.born > run.born)
+            successors = (
+                other.born for other in runs if other.born > run.born and _succeeds(history, other, run)
+            )
             back = min(successors, default=inf) + policy.min_healthy - _TICK
             yield _Outage(run, min(back, _shrunk_at(commands, seen.wanted_at)), limits[seen.stop_reason])
+
+
+def _succeeds(history, later, run):
+    """After scaling down, a replacement may take a lower index."""
+    return later.index == run.index or run.alloc in history.forerunners(later.alloc)
 
 
 def _shrunk_at(commands, since):
