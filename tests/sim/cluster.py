@@ -51,6 +51,7 @@ class Sim:
         self.processes = {}
         self.skews = {}
         self.complaints = []
+        self.warnings = []
         self.servers = [f"server-{n}" for n in range(1, servers + 1)]
         self.promises = Promises(self.loop, self.machines, settings.timings)
         self.network.on_trouble = self._note_trouble
@@ -290,6 +291,8 @@ class Sim:
             self.loop.failures.append(sys.exception())
         elif level == "error":
             self.complaints.append(entry["event"])
+        elif level == "warning":
+            self.warnings.append(entry["event"])
         raise structlog.DropEvent
 
 

@@ -4,13 +4,12 @@ from msgspec.structs import replace
 
 from roust_protocol import requests
 from roust_protocol.errors import Refused
-from roust_protocol.reasons import Ahead, YetToRejoin
+from roust_protocol.reasons import Ahead, YetToRejoin, some_of
 from roust_protocol.timings import DAY
 from roust_server.controllers.nodes import with_status
 from roust_server.state.changes import Change
 from roust_server.state.state import State
 
-_NAMED = 10
 _WORST_CLOCK = 100 * 365 * DAY
 
 _MovesWork = (
@@ -41,10 +40,9 @@ def awaited(state: State) -> tuple[str, ...]:
 def check_allowed(state: State, command: requests.Command) -> None:
     if not (state.cluster.recovering and isinstance(command, _MovesWork)):
         return
-    nodes = awaited(state)
-    named = ", ".join(nodes[:_NAMED]) + (f" and {len(nodes) - _NAMED} more" if nodes[_NAMED:] else "")
+    nodes = some_of(awaited(state)) or "any nodes that it does not know of"
     raise Refused(
-        f"the cluster is recovering, and waits to hear from {named or 'any nodes that it does not know of'};"
+        f"the cluster is recovering, and waits to hear from {nodes};"
         " try again shortly, or run `roust cluster resume` to go on without them"
     )
 

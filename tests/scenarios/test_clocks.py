@@ -1,0 +1,62 @@
+"""A server restarts with a wrong clock."""
+
+import contextlib
+
+import pytest
+
+from tests.sim.cluster import Sim
+from tests.sim.jobs import batch
+from tests.sim.loop import EPOCH
+
+HOUR = 3600
+
+
+def error_in_cluster_time(sim):
+    return sim.client.roster().now - EPOCH - sim.now
+
+
+def time_to_take_over(sim):
+    began, epoch = sim.now, sim.truth.cluster.epoch
+    sim.run_until(lambda: sim.truth.cluster.epoch > epoch)
+    return sim.now - began
+
+
+@pytest.mark.parametrize("wrong_by", [HOUR, -HOUR])
+def test_a_standby_with_a_wrong_clock_leads_on_the_clusters_time(sim, wrong_by):
+    sim.join("n1")
+    sim.client.run_job(batch("work", takes=HOUR))
+    sim.client.drain_node("n1", deadline=600)
+    (standby,) = set(sim.servers) - {sim.leader}
+    sim.restart_with_clock(standby, wrong_by)
+    sim.run_for(3)
+    sim.kill(sim.leader)
+    assert time_to_take_over(sim) < 1.1
+    assert abs(error_in_cluster_time(sim)) < 1 and "clock differs" in sim.warnings[-1]
+    sim.run_for(580)
+    assert sim.running()
+    sim.run_until(lambda: not sim.running(), within=20)
+
+
+def test_a_leader_that_comes_back_with_a_wrong_clock_lets_the_standby_go_first(sim):
+    sim.run_for(5.5)
+    leader = sim.leader
+    sim.restart_with_clock(leader, HOUR)
+    assert time_to_take_over(sim) < 1.1 and sim.leader != leader
+
+
+def test_one_that_comes_back_with_a_right_clock_does_not_wait(sim):
+    sim.run_for(5.5)
+    sim.restart_with_clock(sim.leader, 0)
+    assert time_to_take_over(sim) < 0.1
+
+
+@pytest.mark.parametrize(("servers", "longest"), [(1, 0.1), (3, 4.2)])
+def test_after_an_outage_of_all_servers_their_own_clocks_count(servers, longest):
+    with contextlib.closing(Sim(servers=servers)) as sim:
+        sim.run_for(5)
+        for server in sim.servers:
+            sim.kill(server)
+        sim.run_for(HOUR)
+        for server in sim.servers:
+            sim.start(server)
+        assert time_to_take_over(sim) < longest and abs(error_in_cluster_time(sim)) < 1
