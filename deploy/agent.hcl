@@ -1,0 +1,22 @@
+# Settings of `roust agent`. ROUST_* variables and flags override them.
+
+# A token from `roust cluster init` or `roust token create --join node`. Delete it once this has joined.
+# join = "TOKEN"
+
+# Lets jobs run any command, as the agent's user: root, under its unit. Without it the node gets no work.
+# raw_exec = true
+
+# name       = "node-1" # by default the host's
+# datacenter = "dc1"
+# pool       = "default"
+# node_class = "large"
+# meta       = { rack = "r1" }
+
+# What the node offers to jobs; by default all that it has.
+# cpu    = 8000  # MHz
+# memory = 15000 # MB
+
+# Needed only if every server that the node knew has moved.
+# servers = ["10.0.0.1:4650"]
+
+# data_dir = "/var/lib/roust/agent"
