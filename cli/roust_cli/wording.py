@@ -8,7 +8,8 @@ COLOURS = {
     **dict.fromkeys(("running", "healthy", "ready", "succeeded", "held", "current", "ok"), "green"),
     **dict.fromkeys(("pending", "waiting", "queued", "claiming", "restarting", "stopping"), "yellow"),
     **dict.fromkeys(
-        ("blocked", "unknown", "lagging", "ineligible", "starting", "unconfirmed", "warning"), "yellow"
+        ("blocked", "unknown", "lagging", "ineligible", "starting", "unconfirmed", "rejoining", "warning"),
+        "yellow",
     ),
     **dict.fromkeys(("failed", "lost", "down", "unhealthy", "forced", "ahead", "problem"), "red"),
 }

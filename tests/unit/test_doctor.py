@@ -117,7 +117,7 @@ FAULTS = {
     "a lost quorum": (
         evidence({}, DOWN, NEVER_HEARD, cluster=None),
         f"{NO_LEADER} ... bring the quorum back",
-        "quorum problem: ... needs 2 of 3, and has 1; start ... server-2, server-3 ... cluster recover",
+        "quorum problem: ... needs 2 of 3, and has 1; start ... server-2, server-3 ... cluster restore",
         "servers problem: server-2",
         THIRD_DOWN,
     ),
@@ -166,6 +166,10 @@ FAULTS = {
     "a lagging node": (
         evidence(nodes=[node(status="lagging")]),
         "nodes problem: ... not applying orders: node-1",
+    ),
+    "a node yet to rejoin": (
+        evidence(nodes=[node(status="rejoining")]),
+        "nodes warning: yet to tell ... node-1",
     ),
     "a node ahead": (
         evidence(nodes=[node(status="ahead")]),

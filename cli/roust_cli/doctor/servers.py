@@ -35,8 +35,7 @@ def quorum(evidence: Evidence) -> Iterator[Finding]:
     if votes.spare < 0:
         yield problem(
             f"the quorum is lost: it needs {votes.needed} of {votes.voters}, and has {votes.in_touch}",
-            f"start or reconnect {absent};"
-            " if most are gone for good, run `roust cluster recover` on one that is left",
+            f"start or reconnect {absent}; if most are gone for good, `roust cluster restore` a backup",
         )
     elif len(servers) < FULL_COPIES:
         yield warning(

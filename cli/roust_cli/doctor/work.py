@@ -29,6 +29,8 @@ def nodes(evidence: Evidence) -> Iterator[Finding]:
         yield problem(
             f"heartbeating, but not applying orders: {names}", "check the agent's disk, and read its log"
         )
+    if names := named("rejoining"):
+        yield warning(f"yet to tell the recovered cluster what they run: {names}", revive)
     if names := named("ahead"):
         yield problem(
             f"ahead of the cluster, which has lost changes that it once had: {names}",
