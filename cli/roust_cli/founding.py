@@ -86,6 +86,7 @@ def _say_next_steps(
         f"On each node, within {format_duration(JOIN_TTL['node'])}:",
         f"  roust agent --raw-exec --join {tokens.node.token}",
         "",
+        'Under systemd, a token goes into /etc/roust/server.hcl or agent.hcl instead, as join = "...".',
         *(
             [f"The operator's token is in {context_path(roust_home())}; `roust token create` makes more."]
             if is_saved

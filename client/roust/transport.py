@@ -28,7 +28,7 @@ class Transport:
         self._bus = bus
         self._credential = credential
         self._patience = patience
-        self._unanswered_since: float | None = None
+        self._unanswered_since: dict[str, float] = {}  # by subject
 
     @property
     def credential(self) -> Credential:
@@ -73,18 +73,17 @@ class Transport:
                 answer = await self._bus.request(subject, data, min(wait + timeout, deadline - began))
             except NoAnswer:
                 timeout += max(0.0, clock() - began - wait) / 2  # a long listing may simply be slow
-                await self._note_silence(min(began + wait, clock()), clock())
+                await self._note_silence(subject, min(began + wait, clock()), clock())
                 await asyncio.sleep(_RETRY)
             else:
-                self._unanswered_since = None
+                self._unanswered_since.pop(subject, None)
                 return answer
         raise Unreachable(
             f"the cluster did not answer within {self._patience:g}s{doubt};"
             " check that most of its servers are running (`roust cluster status`)"
         )
 
-    async def _note_silence(self, since: float, now: float) -> None:
-        self._unanswered_since = self._unanswered_since or since
-        if now - self._unanswered_since >= _MOVE_ON:
-            self._unanswered_since = now
+    async def _note_silence(self, subject: str, since: float, now: float) -> None:
+        if now - self._unanswered_since.setdefault(subject, since) >= _MOVE_ON:
+            self._unanswered_since[subject] = now
             await self._bus.move_on()

@@ -120,8 +120,11 @@ class Connection:
     async def request(
         self, subject: str, data: bytes, timeout: float, headers: dict[str, str] | None = None
     ) -> bytes:
+        """A client that the servers turn away gets their refusal, as trying again would not help."""
         if not self.connected:
-            raise NoAnswer
+            raise (
+                self._obstacles[-1] if self._is_turned_away and self.credential.role == "client" else NoAnswer
+            )
         reply = f"{self._inbox}.{next(self._serials)}"
         answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._answers[reply] = answer
@@ -162,6 +165,7 @@ class Connection:
         for subject, handler in list(self._handlers.items()):
             await self._listen(subject, handler)
         self._reopening = None
+        self._obstacles.clear()
         self.interruptions += 1
 
     async def _listen(self, subject: str, handler: Handler) -> None:
@@ -207,9 +211,13 @@ class Connection:
         if obstacle:
             await self._note_obstacle(obstacle)
 
+    @property
+    def _is_turned_away(self) -> bool:
+        return len(self._obstacles) == self._obstacles.maxlen
+
     async def _note_obstacle(self, obstacle: RoustError) -> None:
         self._obstacles.append(obstacle)
-        if len(self._obstacles) == self._obstacles.maxlen:
+        if self._is_turned_away:
             if not self._refused_by_all.done():
                 self._refused_by_all.set_result(None)
             await asyncio.sleep(_AFTER_REFUSAL)

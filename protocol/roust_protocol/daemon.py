@@ -64,5 +64,5 @@ async def _until_signalled(work: Coroutine[None, None, None]) -> None:
 
 def _on_stray_error(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     # uvloop may read once more from a TLS connection that we have cut, and reports that as fatal.
-    if not ((transport := context.get("transport")) and transport.is_closing()):
+    if not str(context.get("exception")).endswith("the handler is closed"):
         structlog.get_logger().error(context["message"], exc_info=context.get("exception"))

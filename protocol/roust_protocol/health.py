@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from roust_protocol.model.members import Server
+from roust_protocol.timings import Timings
 
 SILENCE = 3.0  # servers report twice a second, and one that has not for this long is taken to be down
 _HARMLESS_LAG = 16  # a copy of a busy log is always a little behind
@@ -17,7 +18,8 @@ class ServerHealth(Struct, frozen=True):
     bus_version: str = ""
     bus: str = ""  # the name of the replicated bus that it runs; empty while the first server is alone
     bus_running: bool = False
-    scheduler_running: bool = False
+    bus_has_leader: bool = False  # of the servers' vote on where streams live
+    scheduler_running: bool = False  # and not frozen
     stopping: bool = False
     holds_log: bool = False  # false if it waits for a third server, or is more than the log has copies
     copies: int = 0  # of the log that the bus is meant to keep
@@ -27,6 +29,7 @@ class ServerHealth(Struct, frozen=True):
     disk_size: int = 0
     certificate_expires_at: float = 0.0
     clock_offset: float = 0.0  # how far its wall clock is ahead of the one that answers
+    timings: Timings = Timings()
 
     @property
     def name(self) -> str:

@@ -36,6 +36,11 @@ def health(client: str) -> str:
     return f"roust.health.{client}"
 
 
+def pulse(server: str) -> str:
+    """From a scheduler to its supervisor."""
+    return f"roust.pulse.{server}"
+
+
 def inbox(role: str, name: str) -> str:
     return f"roust.inbox.{role}.{name}"
 

@@ -9,7 +9,7 @@ Clock = Callable[[], float]
 
 DAY = 24 * 3600.0
 
-_Seconds = Annotated[float, Field(duration=True, minimum=0.001)]
+_Seconds = Annotated[float, Field(duration=True, days=True, minimum=0.001)]
 
 
 class Timings(Block, frozen=True, kw_only=True):

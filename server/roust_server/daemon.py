@@ -1,16 +1,21 @@
 """The scheduler process: `python -m roust_server.daemon CONFIG`."""
 
+import asyncio
 import gc
 import os
 import sys
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 import structlog
 
+from roust_protocol import subjects
+from roust_protocol.bus import Bus
 from roust_protocol.connection import Connection
 from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
+from roust_protocol.health import SILENCE
 from roust_server.bus.administration import Administration
 from roust_server.bus.authority import STREAM_ELECTED
 from roust_server.election import serve
@@ -28,22 +33,20 @@ async def run_scheduler(config: SchedulerConfig) -> None:
         aclosing(await Connection.open(authority.for_storage(name, bus))) as storage,
         aclosing(await Connection.open(authority.for_front(name, bus), warn=log.warning)) as front,
         aclosing(await Connection.open(authority.for_system(name, bus))) as system,
+        asyncio.TaskGroup() as tasks,
     ):
         await storage.subscribe(STREAM_ELECTED, storage.abandon_requests)
         store = JetStreamStore(storage, settings.timings.bus_timeout)
         update_account = Administration(system, settings.timings.bus_timeout).update_account
-        await serve(
-            World(
-                name,
-                front,
-                store,
-                steady_clock(),
-                lambda: os.urandom(16),
-                settings,
-                authority,
-                update_account,
-            )
-        )
+        new_seed = partial(os.urandom, 16)
+        tasks.create_task(_show_life(front, name), name="pulse")
+        await serve(World(name, front, store, steady_clock(), new_seed, settings, authority, update_account))
+
+
+async def _show_life(bus: Bus, name: str) -> None:
+    while True:
+        await bus.publish(subjects.pulse(name), b"")
+        await asyncio.sleep(SILENCE / 6)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from roust_agent.keeper.messages import READY, VERSION, Instruction, News, to_li
 from roust_protocol.errors import RoustError
 
 _RETRY_SECONDS = 0.005
+_KILLED_STARTS = 10  # in a row, that are put down to bad luck
 _LONGEST_MESSAGE = 1 << 30
 _NEWS = json.Decoder[News](News)
 
@@ -28,6 +29,7 @@ class _Greeting(Struct):
 class KeeperClient:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._failed_starts = 0
         self._writer: asyncio.StreamWriter | None = None
 
     async def run(self, on_news: Callable[[News], None]) -> None:
@@ -75,9 +77,10 @@ class KeeperClient:
     def _start_keeper(self) -> None:
         command = [sys.executable, "-P", "-X", "utf8", "-m", "roust_agent.keeper", str(self._folder)]
         launch = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-        if launch.stdout != READY:
-            cause = launch.stderr.decode(errors="replace").strip() or "it was killed"
-            raise RoustError(f"the keeper in {self._folder} cannot start: {cause}")
+        self._failed_starts = 0 if launch.stdout == READY else self._failed_starts + 1
+        cause = launch.stderr.decode(errors="replace").strip()
+        if self._failed_starts and (cause or self._failed_starts > _KILLED_STARTS):
+            raise RoustError(f"the keeper in {self._folder} cannot start: {cause or 'it keeps being killed'}")
 
     def _check_version(self, inventory: bytes) -> None:
         version = json.decode(inventory, type=_Greeting).version

@@ -4,6 +4,7 @@ import click
 
 from roust_agent.config import AGENT_CONFIG_FILE, AgentConfig
 from roust_cli.configuration import configured
+from roust_cli.daemons.secrecy import hide_token
 from roust_cli.parsing import Command
 
 
@@ -14,6 +15,7 @@ def command(config: AgentConfig) -> None:
 
     The first start needs --join, with a token from `roust token create --join node`.
     """
+    hide_token(config.join)
     from roust_cli.daemons.agent import run_node
 
     run_node(config)

@@ -3,6 +3,7 @@
 import click
 
 from roust_cli.configuration import configured
+from roust_cli.daemons.secrecy import hide_token
 from roust_cli.parsing import Command
 from roust_server.config import SERVER_CONFIG_FILE, ServerConfig
 
@@ -14,6 +15,7 @@ def command(config: ServerConfig) -> None:
 
     The first server of a cluster comes from `roust cluster init`, and the others need --join.
     """
+    hide_token(config.join)
     from roust_cli.daemons.server import run_server
 
     run_server(config)

@@ -173,7 +173,7 @@ def _convert(value: Value, kind: Any, field: Field) -> Any:
     if field.duration and isinstance(value, Decimal):
         return as_integer(value) / _NANOSECONDS
     if field.duration:
-        return parse_duration(as_string(value))
+        return parse_duration(as_string(value), days=field.days)
     if origin is float:
         return float(as_number(value))
     return {str: as_string, Literal: as_string, int: as_integer, bool: as_bool}[origin](value)

@@ -18,6 +18,7 @@ class Field:
     hcl: str = ""  # its name in a job file, where that differs
     label: bool = False  # written as the block's label
     duration: bool = False  # seconds here, "1m30s" in a file
+    days: bool = False  # or "90d"
     minimum: float = 0
     maximum: float = 2**31 - 1
     in_place: bool = False  # running allocs take a change to it without being replaced

@@ -6,6 +6,7 @@ import msgspec
 
 from roust_protocol.bus import NoAnswer
 from roust_protocol.connection import Connection
+from roust_protocol.health import SILENCE
 from roust_server.bus.authority import ACCOUNT_UPDATE
 
 
@@ -14,10 +15,13 @@ class Peer(msgspec.Struct, frozen=True):
 
     name: str  # a placeholder, if the leader has not heard from it since starting
     peer: str = ""  # its id
-    current: bool = False
     offline: bool = False
     active: int = 0  # nanoseconds since it was heard
     lag: int = 0
+
+    @property
+    def in_touch(self) -> bool:
+        return not self.offline and 0 < self.active < SILENCE * 1e9
 
 
 class Group(msgspec.Struct, frozen=True):

@@ -125,7 +125,7 @@ class Authority(msgspec.Struct, frozen=True):
 
     def for_front(self, name: str, servers: tuple[str, ...]) -> Credential:
         """It answers nodes and clients, so it can reach nothing that is stored."""
-        among_servers = [subjects.PING, subjects.ROSTER, subjects.GOSSIP]
+        among_servers = [subjects.PING, subjects.ROSTER, subjects.GOSSIP, subjects.pulse(name)]
         inboxes = [_own_inbox("client", "*"), _own_inbox("server", "*")]
         publish = [subjects.to_node("*"), subjects.NEW_LEADER, *inboxes, *among_servers]
         hear = [subjects.from_node("*"), subjects.from_client("*"), subjects.health("*"), *among_servers]

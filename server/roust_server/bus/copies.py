@@ -7,7 +7,6 @@ import msgspec
 
 from roust_protocol.bus import NoAnswer
 from roust_protocol.connection import Connection
-from roust_protocol.health import SILENCE
 from roust_server.bus.administration import Group
 from roust_server.log.jetstream import STREAMS
 
@@ -57,7 +56,7 @@ class Copies:
 def standing_of(server: str, streams: list[Stream]) -> Standing:
     groups = [stream.cluster for stream in streams]
     as_follower = [peer for group in groups for peer in group.replicas if peer.name == server]
-    in_touch = all(not peer.offline and 0 < peer.active < SILENCE * 1e9 for peer in as_follower)
+    in_touch = all(peer.in_touch for peer in as_follower)
     return Standing(
         holds_log=server in groups[0].names,
         copies=streams[0].copies,

@@ -9,10 +9,10 @@ from roust_server.bus.copies import Copies, Stream
 log = structlog.get_logger()
 
 
-async def align(servers: tuple[Server, ...], up: int, bus: Administration, copies: Copies) -> None:
+async def align(
+    servers: tuple[Server, ...], up: int, members: Group, bus: Administration, copies: Copies
+) -> None:
     """`up` is how many of the servers run the bus now."""
-    if (members := await bus.members()) is None:
-        return
     if stray := _stray(members, {server.bus_name for server in servers}):
         if await bus.expel(stray):
             log.info("a removed server has left the bus", peer=stray.name)
@@ -27,7 +27,7 @@ async def align(servers: tuple[Server, ...], up: int, bus: Administration, copie
 def _stray(members: Group, wanted: set[str]) -> Peer | None:
     """The bus can forget the name of a server that is down. A nameless one goes only if none is missing."""
     all_present = wanted <= set(members.names)
-    strays = (peer for peer in members.replicas if peer.offline and peer.name not in wanted)
+    strays = (peer for peer in members.replicas if not peer.in_touch and peer.name not in wanted)
     return next((peer for peer in strays if all_present or " " not in peer.name), None)
 
 

@@ -24,6 +24,7 @@ class Gossip:
     ) -> None:
         self._own_health = own_health
         self._servers = servers
+        self._buses: list[Bus] = []
         self._heard: dict[Server, tuple[ServerHealth, float]] = {}
 
     def of(self, server: Server) -> ServerHealth:
@@ -36,14 +37,18 @@ class Gossip:
         own = replace(self._own_health(), heard=0.0)
         return [own if server == own.server else self.of(server) for server in self._servers()]
 
-    async def spread(self, bus: Bus) -> None:
-        await bus.subscribe(subjects.GOSSIP, self._hear)
+    async def spread(self) -> None:
         while True:
-            await self.tell(bus)
+            await self.tell()
             await asyncio.sleep(_INTERVAL)
 
-    async def tell(self, bus: Bus) -> None:
-        await bus.publish(subjects.GOSSIP, msgspec.msgpack.encode((self._own_health(), time.time())))
+    async def join(self, bus: Bus) -> None:
+        await bus.subscribe(subjects.GOSSIP, self._hear)
+        self._buses.append(bus)
+
+    async def tell(self) -> None:
+        for bus in self._buses:
+            await bus.publish(subjects.GOSSIP, msgspec.msgpack.encode((self._own_health(), time.time())))
 
     async def answer(self, bus: Bus, request: Envelope) -> None:
         if subjects.is_in_inbox(request.reply, "client", subjects.name_in(request.subject)):

@@ -21,6 +21,7 @@ log = structlog.get_logger()
 
 COPIES = 3
 
+_ELECTION_PATIENCE = 20.0
 _PATIENCE = 8.0
 _POLL = 0.05
 
@@ -29,8 +30,8 @@ async def grow(parts: Parts) -> bool:
     """If it fails, nothing has changed, but for the processes that it has stopped. Raises Unwritable."""
     mesh = parts.proposal = f"bus-{token_hex(4)}"
     try:
-        await parts.gossip.tell(parts.front)
-        await _persist(lambda: _demand_followers(parts, mesh))
+        await parts.gossip.tell()
+        await _persist(lambda: _demand_followers(parts, mesh), _ELECTION_PATIENCE)
         await parts.scheduler.stop()
         replica = Replica(parts.store)
         await _persist(replica.catch_up, patience=None)
@@ -53,8 +54,9 @@ async def grow(parts: Parts) -> bool:
 
 
 async def _demand_followers(parts: Parts, mesh: str) -> None:
+    """The others hold the first election, which can be slow, while the old bus still serves."""
     peers = map(parts.gossip.of, parts.membership.peers)
-    if sum(peer.up and peer.bus == mesh and peer.bus_running for peer in peers) < COPIES - 1:
+    if sum(peer.up and peer.bus == mesh and peer.bus_has_leader for peer in peers) < COPIES - 1:
         raise Unavailable
 
 

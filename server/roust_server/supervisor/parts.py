@@ -2,13 +2,15 @@
 
 import shutil
 import sys
+import time
 from contextlib import AsyncExitStack, aclosing
 
 from roust_protocol import __version__
+from roust_protocol.bus import Envelope
 from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential
 from roust_protocol.files import write_json
-from roust_protocol.health import ServerHealth
+from roust_protocol.health import SILENCE, ServerHealth
 from roust_server.bus.administration import Administration
 from roust_server.bus.copies import Copies, Standing
 from roust_server.bus.nats_server import NatsServer
@@ -49,7 +51,10 @@ class Parts:
         self.gossip = Gossip(self.health, lambda: self.membership.servers)
         self.standing = Standing()
         self.proposal = ""  # the bus that the first server asks the others to run
+        self.bus_with_leader: str | None = None  # the one that had a leader at the last look
         self.stopping = False
+        self._timings = config.timings
+        self._pulse_at = -SILENCE
 
     def connect(self, credential: Credential) -> Connection:
         connection = Connection.in_background(credential)
@@ -68,6 +73,9 @@ class Parts:
             self._scheduler_config = None
         self.scheduler.start()
 
+    async def on_pulse(self, _: Envelope) -> None:
+        self._pulse_at = time.monotonic()
+
     def health(self) -> ServerHealth:
         disk, standing = shutil.disk_usage(self.folder.path), self.standing
         return ServerHealth(
@@ -78,7 +86,8 @@ class Parts:
             or self.membership.mesh
             or (self.bus.mesh if self.membership.is_waiting else ""),
             bus_running=self.front.connected,
-            scheduler_running=self.scheduler.running,
+            bus_has_leader=self.bus_with_leader == self.bus.mesh,
+            scheduler_running=self.scheduler.running and time.monotonic() - self._pulse_at < SILENCE,
             stopping=self.stopping,
             holds_log=standing.holds_log and not self.membership.is_waiting,
             copies=standing.copies,
@@ -87,4 +96,5 @@ class Parts:
             disk_free=disk.free,
             disk_size=disk.total,
             certificate_expires_at=self.bus.certificate_expires_at,
+            timings=self._timings,
         )

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import shutil
 import signal
 from functools import partial
 
@@ -15,12 +14,13 @@ from roust_protocol.bus import Envelope
 from roust_protocol.errors import RoustError
 from roust_protocol.files import Unwritable
 from roust_protocol.views import Roster
-from roust_server.bus.copies import Standing, standing_of
+from roust_server.bus.copies import standing_of
 from roust_server.bus.nats_server import NatsServer
 from roust_server.config import ServerConfig
 from roust_server.log.founding import plant
 from roust_server.log.store import Unavailable
 from roust_server.supervisor.alignment import align
+from roust_server.supervisor.bus_watch import BusWatch
 from roust_server.supervisor.folder import ServerFolder
 from roust_server.supervisor.growth import COPIES, grow
 from roust_server.supervisor.parts import Parts
@@ -31,7 +31,6 @@ _PASS = 0.1
 _LOOK = 0.5
 _HAND_OVER = 3.0
 _LONGEST_BETWEEN_GROWTHS = 300.0
-_ROOM_TO_STORE = 4 * 2**20
 
 
 async def supervise(config: ServerConfig, folder: ServerFolder, program: NatsServer) -> None:
@@ -54,10 +53,12 @@ class _Supervisor:
         log.info("starting", address=parts.me.address, cluster=parts.membership.cluster)
         await parts.front.subscribe(subjects.ROSTER, self._on_roster)
         await parts.front.subscribe(subjects.health("*"), partial(parts.gossip.answer, parts.front))
+        await parts.front.subscribe(subjects.pulse(parts.me.name), parts.on_pulse)
+        await parts.gossip.join(parts.front)
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(parts.gossip.spread(parts.front), name="gossip")
-                tasks.create_task(self._watch_store(), name="store")
+                tasks.create_task(parts.gossip.spread(), name="gossip")
+                tasks.create_task(self._watch_bus(), name="bus")
                 if parts.membership.is_waiting:
                     tasks.create_task(self._listen_to_first_server(), name="first server")
                 while True:
@@ -143,45 +144,26 @@ class _Supervisor:
         log.info(f"waiting for three servers to be up; until then {first.name} works alone")
         there = parts.connect(parts.authority.for_front(parts.me.name, (first.address,)))
         await there.subscribe(subjects.ROSTER, self._on_roster)
-        spreading = asyncio.create_task(parts.gossip.spread(there))
-        try:
-            while parts.membership.is_waiting:
-                await asyncio.sleep(_PASS)
-        finally:
-            spreading.cancel()
+        await parts.gossip.join(there)
+        await parts.gossip.tell()
+        while parts.membership.is_waiting:
+            await asyncio.sleep(_PASS)
         await there.aclose()
 
-    async def _watch_store(self) -> None:
-        parts = self._parts
+    async def _watch_bus(self) -> None:
+        parts, watch = self._parts, BusWatch(self._parts)
         while True:
             await asyncio.sleep(_LOOK)
-            await self._look()
-            if parts.standing.lag is None:
-                await self._revive_storage()
-            elif parts.membership.mesh and self._roster and self._roster.cluster.leader == parts.me.name:
+            members = await watch.look()
+            if members and self._roster and self._roster.cluster.leader == parts.me.name:
                 up = sum(server.up and server.bus_running for server in parts.gossip.everyone())
-                await align(parts.membership.servers, up, parts.administration, parts.copies)
-
-    async def _look(self) -> None:
-        parts = self._parts
-        streams = await parts.copies.streams()
-        unknown = Standing(parts.standing.holds_log, parts.standing.copies)
-        parts.standing = standing_of(parts.me.bus_name, streams) if streams else unknown
-
-    async def _revive_storage(self) -> None:
-        parts = self._parts
-        has_room = shutil.disk_usage(parts.folder.path).free >= _ROOM_TO_STORE
-        if has_room and await parts.administration.has_given_up_storing(parts.me.bus_name):
-            log.warning(
-                "nats-server stopped storing after a failed write; restarting it, as the disk has room"
-            )
-            parts.bus.process.send(signal.SIGINT)
+                await align(parts.membership.servers, up, members, parts.administration, parts.copies)
 
     async def _hand_over(self) -> None:
         """A standby takes over while the bus is still whole. Then the bus moves its streams."""
         parts = self._parts
         parts.stopping = True
-        await parts.gossip.tell(parts.front)
+        await parts.gossip.tell()
         await parts.scheduler.stop()
         if parts.membership.mesh and parts.bus.process.running:
             parts.bus.process.send(signal.SIGUSR2)

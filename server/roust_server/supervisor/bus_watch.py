@@ -1,0 +1,53 @@
+"""Watching this server's nats-server, and restarting it in the states that it never leaves by itself."""
+
+import asyncio
+import shutil
+import signal
+import time
+
+import structlog
+
+from roust_server.bus.administration import Group
+from roust_server.bus.copies import Standing, standing_of
+from roust_server.supervisor.parts import Parts
+
+log = structlog.get_logger()
+
+_ROOM_TO_STORE = 4 * 2**20
+_LEFT_OUT = 4.0
+_OUT_OF_TOUCH = 15.0
+
+
+class BusWatch:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._well_at = time.monotonic()
+
+    async def look(self) -> Group | None:
+        """Brings the server's standing up to date, and returns the members of its replicated bus."""
+        parts, mesh = self._parts, self._parts.bus.mesh
+        streams, members = await asyncio.gather(parts.copies.streams(), self._members())
+        unknown = Standing(parts.standing.holds_log, parts.standing.copies)
+        parts.standing = standing_of(parts.me.bus_name, streams) if streams else unknown
+        parts.bus_with_leader = mesh if members else None
+        ailment = await self._ailment(members, is_answered=bool(streams))
+        if ailment and shutil.disk_usage(parts.folder.path).free >= _ROOM_TO_STORE:
+            log.warning(f"restarting nats-server, which {ailment}")
+            parts.bus.process.send(signal.SIGINT)
+            self._well_at = time.monotonic()
+        return members
+
+    async def _members(self) -> Group | None:
+        return await self._parts.administration.members() if self._parts.bus.mesh else None
+
+    async def _ailment(self, members: Group | None, is_answered: bool) -> str:
+        """If a leader answers us, yet does not hear our nats-server, the network is not to blame."""
+        parts, name, now = self._parts, self._parts.me.bus_name, time.monotonic()
+        if members and name not in members.names:  # 2.10.27 can lose one of two that join at once
+            return "was left out of the bus" if now - self._well_at > _LEFT_OUT else ""
+        if parts.standing.lag is None and await parts.administration.has_given_up_storing(name):
+            return "stopped storing after a failed write"
+        if parts.standing.lag is None and is_answered:
+            return "has stopped following the log" if now - self._well_at > _OUT_OF_TOUCH else ""
+        self._well_at = now
+        return ""
