@@ -62,8 +62,7 @@ class Survey(Struct, frozen=True):
             votes.append(Quorum(len(self.servers), _in_touch(self.servers)))
         return min(votes, key=lambda quorum: quorum.spare)
 
-    @property
-    def shortcomings(self) -> list[str]:
+    def shortcomings(self, expected_servers: int = 0) -> list[str]:
         """What keeps the cluster from being settled, so that a server may be stopped."""
         found = [] if self.leader else ["no leader answers"]
         if self.servers is None:
@@ -72,6 +71,8 @@ class Survey(Struct, frozen=True):
         found += (
             f"{name} is {state}" for name, state in states.items() if state not in ("current", "waiting")
         )
+        if len(self.servers) < expected_servers:
+            found.append(f"it lists {len(self.servers)} of {expected_servers} servers")
         if len(self.holders) < FULL_COPIES <= len(self.servers):
             found.append(f"the log has {len(self.holders)} of its {FULL_COPIES} copies")
         return found
@@ -105,25 +106,26 @@ async def survey_now() -> Survey:
         return await _survey(client, max(deadline - time.monotonic(), _LEAST_PATIENCE))
 
 
-async def survey_once_settled(patience: float) -> Survey:
+async def survey_once_settled(patience: float, expected_servers: int) -> Survey:
     """Or as things stand when the time has run out."""
     began = time.monotonic()
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(patience):
             while True:
                 with contextlib.suppress(Unreachable):
-                    return await _settled(began)
+                    return await _settled(began, expected_servers)
                 await asyncio.sleep(_PAUSE)
     return await survey_now()
 
 
-async def _settled(began: float) -> Survey:
+async def _settled(began: float, expected_servers: int) -> Survey:
     async with Client.connect() as client:
         while True:
-            await client.cluster()  # this leaves a server that is cut off, which would still tell its health
+            await client.cluster()  # returns as soon as there is a leader
             waited, found = time.monotonic() - began, await _survey(client, _PATIENCE)
             # A server that was killed just before we began looks well until its last report is old.
-            if not found.shortcomings and all((s.heard or 0) <= waited for s in found.servers or ()):
+            is_fresh = all((server.heard or 0) <= waited for server in found.servers or ())
+            if is_fresh and not found.shortcomings(expected_servers):
                 return found
             await asyncio.sleep(_PAUSE)
 

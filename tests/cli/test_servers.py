@@ -37,6 +37,8 @@ async def test_a_second_server_is_shown_as_waiting_and_holds_nothing_up(cluster)
     assert re.search(
         r"^server-2 .* waiting for a third", cluster.roust("cluster", "status", "--wait", "30s").stdout, re.M
     )
+    too_few = cluster.roust("cluster", "status", "--wait", "1s", "--servers", 3, code=1)
+    assert "it lists 2 of 3 servers" in too_few.stderr
     assert troubles(cluster, code=0) == {("quorum", "warning"), ("servers", "warning")}
 
     await cluster.stop("server-2")
@@ -47,7 +49,7 @@ async def test_a_second_server_is_shown_as_waiting_and_holds_nothing_up(cluster)
 
 async def test_status_and_doctor_follow_three_servers_down_to_one_and_back(cluster):
     await cluster.up(servers=3)
-    settled = status(cluster, "--wait", "1m")
+    settled = status(cluster, "--wait", "1m", "--servers", 3)
     assert settled["quorum"]["spare"] == 1
     assert sorted(server["role"] for server in settled["servers"]) == ["leader", "standby", "standby"]
     assert troubles(cluster, code=0) == set()

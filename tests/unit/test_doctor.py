@@ -132,7 +132,7 @@ FAULTS = {
     "a server that stopped": (third(stopping=True, **DOWN), NO_SPARE, THIRD_DOWN),
     "no bus": (third(bus_running=False), NO_SPARE, "servers problem: server-3 has no nats-server"),
     "no scheduler": (third(scheduler_running=False), "servers problem: server-3 has no scheduler"),
-    "a lone server": (evidence(ALONE), "quorum warning: with 1 server ... join 2 more ... --join server"),
+    "a lone server": (evidence(ALONE), "quorum warning: with 1 server ... join 2 more ... ROUST_JOIN"),
     "a waiting server": (
         evidence(ALONE, WAITING),
         "quorum warning: with 2 servers ... join 1 more",
@@ -279,4 +279,4 @@ FIVE = {"copies": 5}
 )
 def test_a_survey_says_how_many_servers_are_spare_and_what_to_wait_for(changes, spare, shortcomings):
     survey = evidence(*changes).survey
-    assert (survey.quorum.spare, survey.shortcomings) == (spare, shortcomings)
+    assert (survey.quorum.spare, survey.shortcomings()) == (spare, shortcomings)

@@ -1,7 +1,6 @@
 """`roust cluster`"""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -29,7 +28,7 @@ class _ClusterGroup(Group):
         return super().get_command(ctx, cmd_name)
 
     def _add_the_rest(self) -> None:
-        for module in filter(find_spec, _ON_A_SERVER):
+        for module in _ON_A_SERVER:
             for subcommand in import_module(module).COMMANDS:
                 self.add_command(subcommand)
 
@@ -46,13 +45,21 @@ def command() -> None:
     metavar="DURATION",
     help="Wait for a leader, and for every server to be current. Exits with 1 if the time runs out.",
 )
+@click.option(
+    "--servers",
+    type=click.IntRange(1),
+    metavar="COUNT",
+    help="With --wait: for this many to have joined, too.",
+)
 @json_option
-async def status(wait: float | None, as_json: bool) -> None:
+async def status(wait: float | None, servers: int | None, as_json: bool) -> None:
     """Show the leader, the quorum and each server. It answers with no leader too."""
-    survey = await (survey_once_settled(wait) if wait else survey_now())
+    if servers and not wait:
+        raise click.UsageError("--servers goes with --wait")
+    survey = await (survey_once_settled(wait, servers or 0) if wait else survey_now())
     (print_cluster_json if as_json else show_cluster)(survey)
-    if wait and survey.shortcomings:
-        raise RoustError(f"the cluster did not settle in {roughly(wait)}: {', '.join(survey.shortcomings)}")
+    if wait and (shortcomings := survey.shortcomings(servers or 0)):
+        raise RoustError(f"the cluster did not settle in {roughly(wait)}: {', '.join(shortcomings)}")
 
 
 @command.command()

@@ -15,6 +15,8 @@ from roust_cli.wording import when
 from roust_protocol.model.members import JOIN_TTL
 from roust_protocol.model.rights import Rights
 
+_DAEMONS = {"node": "agent", "server": "server"}
+
 
 class _TakesManyGrants(Command):
     """`--allow A B` is `--allow A --allow B`."""
@@ -69,7 +71,7 @@ async def create(name: str, grants: tuple[str, ...], join: str | None, ttl: floa
     expiry = f"expires at {when(time.time() + ttl)}" if ttl else "never expires"
     say(f'Created token "{token.name}", which {expiry}. It cannot be shown again.', err=True)
     if join:
-        say(f"On each new {join}, run `roust {'agent' if join == 'node' else join} --join TOKEN`.", err=True)
+        say(f"On each new {join}, run `ROUST_JOIN=TOKEN roust {_DAEMONS[join]}`.", err=True)
     if "join-server" in rights.cluster:
         warn("whoever uses this token is given all the cluster's keys, which revoking it does not take back")
 

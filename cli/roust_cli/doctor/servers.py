@@ -12,7 +12,7 @@ from roust_protocol.reasons import counted
 _FULL = 256 * 2**20  # bytes free: not much more than a few snapshots and the log between them
 _FILLING = 2**30
 _FILLING_SHARE = 0.05
-_JOIN = "`roust token create --join server`, then `roust server --join TOKEN` on each new machine"
+_JOIN = "`roust token create --join server`, then `ROUST_JOIN=TOKEN roust server` on each new machine"
 
 
 def leader(evidence: Evidence) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ def nodes(evidence: Evidence) -> Iterator[Finding]:
     )
     if not known:
         yield warning(
-            "there are no nodes", "`roust token create --join node`, then `roust agent --join TOKEN`"
+            "there are no nodes", "`roust token create --join node`, then `ROUST_JOIN=TOKEN roust agent`"
         )
     if names := named("down", eligible=True):
         yield problem(f"down: {names}", revive)

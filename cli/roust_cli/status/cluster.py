@@ -36,7 +36,7 @@ def print_cluster_json(survey: Survey) -> None:
             "cluster": survey.cluster,
             "leader": survey.leader,
             "quorum": survey.quorum,
-            "settled": not survey.shortcomings,
+            "settled": not survey.shortcomings(),
             "servers": servers,
         }
     )
@@ -82,4 +82,4 @@ def _role(survey: Survey, server: ServerHealth) -> str:
 
 
 def _advice(survey: Survey) -> str:
-    return "`roust doctor` says what to do." if survey.shortcomings else ""
+    return "`roust doctor` says what to do." if survey.shortcomings() else ""
