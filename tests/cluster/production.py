@@ -39,9 +39,9 @@ class Production(Tasks):
             "ROUST_HOME": str(self.home)
         }
 
-    def roust(self, *args, code=0, env=None):
+    def roust(self, *args, code=0, env=None, python=sys.executable):
         result = subprocess.run(
-            [ROUST, *map(str, args)],
+            [python, ROUST, *map(str, args)],
             env=self._env | (env or {}),
             cwd=self.folder,
             capture_output=True,

@@ -21,36 +21,35 @@ log = structlog.get_logger()
 
 COPIES = 3
 
-_ELECTION_PATIENCE = 20.0
+_ELECTION_PATIENCE = 4.0  # after a split vote, a new try is quicker than a second ballot
 _PATIENCE = 8.0
 _POLL = 0.05
 
 
-async def grow(parts: Parts) -> bool:
+async def grow(parts: Parts, extra_patience: float) -> None:
     """If it fails, nothing has changed, but for the processes that it has stopped. Raises Unwritable."""
     mesh = parts.proposal = f"bus-{token_hex(4)}"
     try:
         await parts.gossip.tell()
-        await _persist(lambda: _demand_followers(parts, mesh), _ELECTION_PATIENCE)
+        await _persist(lambda: _demand_followers(parts, mesh), _ELECTION_PATIENCE + extra_patience)
         await parts.scheduler.stop()
         replica = Replica(parts.store)
-        await _persist(replica.catch_up, patience=None)
+        await _persist(replica.catch_up, None)
         state = replica.state
         state.cluster = replace(state.cluster, bus=mesh, snapshots=())
         write_private(parts.folder.seed(mesh), await seed_of(state))
         await parts.bus.run(mesh, parts.membership.peers)
-        await _persist(lambda: parts.store.create(COPIES))
+        await _persist(lambda: parts.store.create(COPIES), _PATIENCE)
         parts.remember(replace(parts.membership, mesh=mesh))
     except TimeoutError:
         log.warning(
             "the servers did not form a replicated bus, and will try again; if this goes on, check that each"
             " can reach the others' second port"
         )
-        return False
+    else:
+        log.info("the log is now replicated", servers=len(parts.membership.servers))
     finally:
         parts.proposal = ""
-    log.info("the log is now replicated", servers=len(parts.membership.servers))
-    return True
 
 
 async def _demand_followers(parts: Parts, mesh: str) -> None:
@@ -60,7 +59,7 @@ async def _demand_followers(parts: Parts, mesh: str) -> None:
         raise Unavailable
 
 
-async def _persist(attempt: Callable[[], Awaitable[None]], patience: float | None = _PATIENCE) -> None:
+async def _persist(attempt: Callable[[], Awaitable[None]], patience: float | None) -> None:
     async with asyncio.timeout(patience):
         while True:
             with contextlib.suppress(Unavailable):

@@ -129,14 +129,13 @@ class _Supervisor:
     async def _consider_growing(self) -> None:
         parts = self._parts
         is_due = parts.membership.is_alone and self._clock() >= self._next_growth
-        if (
-            is_due
-            and sum(server.up for server in parts.gossip.everyone()) >= COPIES
-            and not await grow(parts)
-        ):
-            # Each try holds up commands for some seconds.
-            self._next_growth = self._clock() + self._growth_pause
-            self._growth_pause = min(2 * self._growth_pause + 5, _LONGEST_BETWEEN_GROWTHS)
+        if is_due and sum(server.up for server in parts.gossip.everyone()) >= COPIES:
+            pause = self._growth_pause  # a try may hold up commands for some seconds
+            self._growth_pause = min(2 * pause + 1, _LONGEST_BETWEEN_GROWTHS)
+            try:
+                await grow(parts, extra_patience=pause)
+            finally:
+                self._next_growth = self._clock() + pause
 
     async def _listen_to_first_server(self) -> None:
         """Until there is a bus for all, that server's own is where we hear what to do."""
