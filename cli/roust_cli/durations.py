@@ -1,7 +1,5 @@
 """Durations as flags take them and reads show them: a job file's, with days as well."""
 
-import re
-
 from roust_protocol.durations import format_duration, parse_duration
 from roust_protocol.timings import DAY
 
@@ -10,13 +8,7 @@ _LONGEST = 10 * 365 * DAY
 
 def duration(text: str) -> float:
     """A flag's type. Raises ValueError."""
-    with_days = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)d(.*)", text)
-    days, rest = with_days.groups() if with_days else ("0", text)
-    try:
-        seconds = float(days) * DAY + parse_duration((rest or "0") if with_days else rest)
-    except ValueError:
-        raise ValueError(f'"{text}" is not a duration; write it like "30s", "5m", "1h30m" or "90d"') from None
-    if not 0 < seconds <= _LONGEST:
+    if not 0 < (seconds := parse_duration(text, days=True)) <= _LONGEST:
         raise ValueError("it must be above zero and under ten years")
     return seconds
 

@@ -17,6 +17,13 @@ def test_status_names_the_leader_to_any_token(roust):
     assert "`roust dev ps` lists them" in status
 
 
+def test_status_waits_for_nodes_if_asked_to(roust):
+    roust("cluster", "status", "--wait", "20s", "--nodes", 3)
+    assert "of 4 nodes are ready" in roust("cluster", "status", "--wait", "1s", "--nodes", 4, code=1).stderr
+    blind = roust.token("read")
+    assert "lacks node-read" in roust.refuses("cluster", "status", "--wait", "1m", "--nodes", 1, env=blind)
+
+
 def test_doctor_skips_what_a_token_may_not_see(roust):
     assert {("nodes", "ok"), ("tokens", "ok"), ("disk", "skipped")} <= set(findings(roust))
     limited = findings(roust, env=roust.token("read"))

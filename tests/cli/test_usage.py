@@ -48,7 +48,7 @@ def test_help_lists_the_commands(offline):
         ("token create --join node --ttl 9999d", "under ten years"),
         ("login nonsense", "not a whole roust token"),
         ("login", "not a whole roust token"),
-        ("cluster status --servers 3", "goes with --wait"),
+        ("cluster status --servers 3", "go with --wait"),
         ("cluster stauts", 'did you mean "status"?'),
         ("job status", "there is no cluster to talk to"),
     ],

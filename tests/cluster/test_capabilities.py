@@ -154,6 +154,21 @@ async def test_nothing_of_another_namespace_shows(cluster):
     assert (await theirs.alloc(alloc)).desired == "run"
 
 
+async def test_a_drain_names_only_the_jobs_that_the_token_may_read(cluster):
+    job = cluster.job("payroll", type="batch")
+    await cluster.client.run_job(replace(job, namespace="theirs"))
+    await cluster.noted("start", "payroll")
+    await cluster.client.drain_node("node-1")
+    holder = await Holder.of(cluster, "write", "node-write")
+
+    async def waits_for_it():
+        return "payroll" in str(await cluster.client.drains())
+
+    await until(waits_for_it)
+    for query in (r.ListDrains(), r.ListNodes(), r.GetNode("node-1")):
+        assert "payroll" not in str(await holder.ask(query))
+
+
 async def test_a_denial_does_not_tell_whether_a_job_exists(start_cluster):
     cluster = await start_cluster(nodes=0)
     await cluster.client.run_job(cluster.job("payroll"))

@@ -14,7 +14,7 @@ from roust_protocol.model.members import Server, Token
 from roust_protocol.model.records import Alloc, Cluster, Fingerprint, Node
 from roust_protocol.model.rights import Rights
 from roust_protocol.reasons import BelowCount
-from roust_protocol.timings import DAY
+from roust_protocol.timings import DAY, Timings
 from roust_protocol.views import JobView, NodeView, Roster
 
 NOW, GB = 1000 * DAY, 2**30
@@ -90,6 +90,9 @@ def found(case, *severities):
 HARMLESS = {
     "nothing": evidence(),
     "a little lag": third(lag=16),
+    "a young certificate of a short life": evidence(
+        *[{"timings": Timings(certificate_life=DAY), "certificate_expires_at": NOW + 0.7 * DAY}] * 3
+    ),
     "a little skew": third(clock_offset=1.5),
     "a fourth server with no copy": evidence({}, {}, {}, NO_COPY),
     "an agent that restarts": evidence(nodes=[node(status="restarting")]),
@@ -189,6 +192,10 @@ FAULTS = {
         "versions warning: nodes run different versions: 0.9 on node-2; 1.0 on node-1",
     ),
     "mixed buses": (third(bus_version="2.11.0"), "nats-server warning: ... 2.11.0 on server-3"),
+    "mixed timings": (
+        third(timings=Timings(heartbeat=1)),
+        "timings warning: servers differ in `heartbeat`: it is 2s, but not on server-3",
+    ),
     "a slow clock": (third(clock_offset=-5), "clocks warning: ... server-3 is 5s behind that of server-1"),
     "the leader's clock": (
         evidence({"clock_offset": -60}, {"clock_offset": -60}, {}),

@@ -8,10 +8,11 @@ from roust import Client
 from roust_cli.durations import duration, roughly
 from roust_cli.parsing import Group, json_option
 from roust_cli.status.cluster import print_cluster_json, show_cluster
-from roust_cli.survey import survey_now, survey_once_settled
+from roust_cli.survey import Headcount, survey_now, survey_once_settled
 from roust_cli.terminal import say
 from roust_protocol.errors import RoustError
 
+_COUNT = click.IntRange(0)
 _ON_A_SERVER = ("roust_cli.commands.cluster_founding", "roust_cli.commands.cluster_recovery")
 
 
@@ -46,19 +47,20 @@ def command() -> None:
     help="Wait for a leader, and for every server to be current. Exits with 1 if the time runs out.",
 )
 @click.option(
-    "--servers",
-    type=click.IntRange(1),
-    metavar="COUNT",
-    help="With --wait: for this many to have joined, too.",
+    "--servers", type=_COUNT, default=0, metavar="COUNT", help="With --wait: for this many servers."
+)
+@click.option(
+    "--nodes", type=_COUNT, default=0, metavar="COUNT", help="With --wait: for this many ready nodes."
 )
 @json_option
-async def status(wait: float | None, servers: int | None, as_json: bool) -> None:
+async def status(wait: float | None, servers: int, nodes: int, as_json: bool) -> None:
     """Show the leader, the quorum and each server. It answers with no leader too."""
-    if servers and not wait:
-        raise click.UsageError("--servers goes with --wait")
-    survey = await (survey_once_settled(wait, servers or 0) if wait else survey_now())
+    expected = Headcount(servers, nodes)
+    if any(expected) and not wait:
+        raise click.UsageError("--servers and --nodes go with --wait")
+    survey = await (survey_once_settled(wait, expected) if wait else survey_now())
     (print_cluster_json if as_json else show_cluster)(survey)
-    if wait and (shortcomings := survey.shortcomings(servers or 0)):
+    if wait and (shortcomings := survey.shortcomings(expected)):
         raise RoustError(f"the cluster did not settle in {roughly(wait)}: {', '.join(shortcomings)}")
 
 

@@ -1,10 +1,13 @@
-"""Checks of what all machines should agree on: versions, and the time."""
+"""Checks of what all machines should agree on: versions, timings and the time."""
 
 from collections.abc import Iterable, Iterator
+
+from msgspec.structs import asdict
 
 from roust_cli.doctor.evidence import Evidence, seen
 from roust_cli.doctor.findings import Finding, listed, problem, warning
 from roust_cli.durations import roughly
+from roust_protocol.durations import format_duration
 
 _SKEWED = 2.0  # seconds; a measurement includes a message's delay
 _BADLY_SKEWED = 30.0
@@ -31,6 +34,16 @@ def bus_versions(evidence: Evidence) -> Iterator[Finding]:
     yield from _mixed(
         "servers run", versions, "install one nats-server on all, and restart them one at a time"
     )
+
+
+def timings(evidence: Evidence) -> Iterator[Finding]:
+    of_servers = {server.name: asdict(server.timings) for server in evidence.servers_up}
+    for name, seconds in asdict(evidence.timings).items():
+        if odd := listed(server for server, own in of_servers.items() if own[name] != seconds):
+            yield warning(
+                f"servers differ in `{name}`: it is {format_duration(seconds)}, but not on {odd}",
+                "give all one `timings` block, and restart them one at a time",
+            )
 
 
 def clocks(evidence: Evidence) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from roust_protocol.health import ServerHealth
 from roust_protocol.model.members import Token
 from roust_protocol.model.records import Alloc
 from roust_protocol.model.rights import EVERY_NAMESPACE, Capability
+from roust_protocol.timings import Timings
 from roust_protocol.views import JobView, NodeView
 
 T = TypeVar("T")
@@ -51,6 +52,13 @@ class Evidence(Struct, frozen=True):
     def servers_up(self) -> list[ServerHealth]:
         """What the others last said may no longer be so."""
         return [server for server in self.servers if server.up]
+
+    @property
+    def timings(self) -> Timings:
+        """The leader's, which are those in force; or else any server's."""
+        up = [server for server in self.survey.servers or () if server.up]
+        leading = [server for server in up if server.name == self.survey.leader]
+        return next((server.timings for server in leading + up), Timings())
 
     def check_sees_all(self, capability: Capability) -> None:
         """Listings leave out what the token may not see, without saying so."""

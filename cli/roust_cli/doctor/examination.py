@@ -21,6 +21,7 @@ _CHECKS: dict[str, tuple[Check, str]] = {
     "fencing": (work.fencing, "roust cannot fence, but no node that is down has work that was replaced"),
     "versions": (agreement.roust_versions, "servers and nodes run one version of roust"),
     "nats-server": (agreement.bus_versions, "the running servers have one version"),
+    "timings": (agreement.timings, "the running servers agree"),
     "clocks": (agreement.clocks, "they agree"),
     "certificates": (expiry.certificates, "none is due"),
     "credentials": (expiry.node_credentials, "no node's is due"),
