@@ -63,11 +63,15 @@ async def _follow(world: World, replica: Replica, timekeeper: Timekeeper) -> Non
                 continue
             if missing or world.clock() - last_sign > timings.leader_silence:
                 deferring_since = deferring_since or world.clock()
-                # Another server may have watched the last leader, and so know the time.
-                defers = replica.state.cluster.bus and timekeeper.is_in_doubt(replica.reader.written_at)
-                if not defers or world.clock() - deferring_since > timings.leader_silence:
+                has_deferred = world.clock() - deferring_since > timings.leader_silence
+                if has_deferred or not _should_defer(replica, timekeeper):
                     return
         await asyncio.sleep(timings.ping)
+
+
+def _should_defer(replica: Replica, timekeeper: Timekeeper) -> bool:
+    """Another server may have watched the last leader, and so know the time."""
+    return bool(replica.state.cluster.bus) and timekeeper.is_in_doubt(replica.reader.position.written_at)
 
 
 async def _take_over(world: World, replica: Replica) -> None:

@@ -3,8 +3,9 @@
 import contextlib
 
 import pytest
+from msgspec.structs import replace
 
-from tests.sim.cluster import Sim
+from tests.sim.cluster import SETTINGS, Sim
 from tests.sim.jobs import batch
 from tests.sim.loop import EPOCH
 
@@ -42,6 +43,15 @@ def test_a_leader_that_comes_back_with_a_wrong_clock_lets_the_standby_go_first(s
     leader = sim.leader
     sim.restart_with_clock(leader, HOUR)
     assert time_to_take_over(sim) < 1.1 and sim.leader != leader
+
+
+def test_it_does_so_too_if_the_log_ends_with_a_snapshot():
+    with contextlib.closing(Sim(settings=replace(SETTINGS, snapshot_after=20_000))) as sim:
+        sim.run_for(3)
+        leader = sim.leader
+        sim.processes[leader].trap = ("snapshot landed", 0, lambda: sim.restart_with_clock(leader, HOUR))
+        time_to_take_over(sim)
+        assert sim.leader != leader
 
 
 def test_one_that_comes_back_with_a_right_clock_does_not_wait(sim):

@@ -69,6 +69,14 @@ def test_a_node_cannot_speak_for_the_alloc_of_another(sim):
     assert sim.allocs("web") == [alloc] and not sim.client.job("web").held
 
 
+def test_nor_for_one_that_it_has_just_displaced(sim):
+    (alloc,) = sim.allocs("web")
+    usurper = RememberedGroup(service("web"), 0, [Remembered(numbered(1), 0, LOST, RUNNING)])
+    changed = RememberedGroup(service("web", 2), 1, [Remembered(alloc.id, 0, LOST, RUNNING)])
+    tell(sim, service("web"), groups=[usurper, changed])
+    assert sim.truth.allocs[alloc.id].version == 0
+
+
 def test_a_node_is_adopted_once_even_if_it_is_removed(sim):
     tell(sim, service("first"))
     tell(sim, service("second"), numbered(2), after=numbered(1))

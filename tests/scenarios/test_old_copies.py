@@ -44,6 +44,8 @@ def test_a_node_that_is_ahead_gets_no_work_and_keeps_its_own_until_the_operator_
 @pytest.mark.parametrize("takeovers", [0, 1, 3])
 def test_it_stays_ahead_when_the_copy_overtakes_it_unseen(sim, takeovers):
     copy = given_work_that_a_copy_lacks(sim, disconnect=Disconnect(replace=False))
+    change_leader(sim)  # the copy will open an epoch with the same number
+    sim.run_for(3)
     remembered = sim.truth.index
     sim.partition("n1")
     sim.put_back(copy)
@@ -65,6 +67,14 @@ def test_it_stays_ahead_across_restarts_of_its_agent_and_of_the_leader(sim):
     sim.start("n1")
     sim.run_for(100)
     assert is_untouched(sim) and sim.truth.nodes["n1"].status == "ahead" and sim.allocs("old", live=True)
+
+
+def test_recovering_waits_afresh_for_nodes_that_the_copy_lacks(sim):
+    sim.put_back(given_work_that_a_copy_lacks(sim))
+    sim.run_for(60)
+    sim.client.recover()
+    sim.run_for(7)
+    assert sim.truth.cluster.recovering and not sim.client.roster().awaited
 
 
 def test_it_is_not_called_drained(sim):

@@ -4,12 +4,17 @@ import pytest
 from msgspec.structs import replace
 
 from roust import Disconnect, Job, Refused
+from roust.administrator import Backup
 from roust_agent.core import recollection
 from roust_protocol.bus import MAX_MESSAGE
+from roust_protocol.model.records import Action
 from roust_protocol.reasons import Held
 from roust_server.events import NodeRecalled
+from roust_server.log.backups import BackupCut
+from tests.sim.cluster import AUTHORITY
 from tests.sim.jobs import batch, group, service
 from tests.sim.network import Weather
+from tests.sim.replay import decide_again
 
 
 def recover(sim, backup):
@@ -310,6 +315,47 @@ def test_a_late_node_cannot_have_a_job_held_that_an_operator_has_ruled_on(sim, r
     sim.settle()
     assert not any(view.held for view in sim.client.jobs())
     assert [task.launch.task.env for task in sim.running("other")] == [{"RELEASE": "2"}] * (ruling == "run")
+
+
+def test_a_node_that_hears_but_cannot_report_gets_no_orders(sim):
+    backup = given(sim, service("web"), nodes=["n1"])
+    then(sim, service("other"))
+    sim.network.mute.add("n1")
+    sim.restore(backup)
+    sim.client.resume()
+    sim.run_for(30)
+    assert sim.truth.nodes["n1"].status == "down" and len(sim.running()) == 2
+
+
+def test_a_ruling_counts_only_until_the_next_recovery(sim):
+    given_a_held_job(sim)
+    then(sim, service("web", 2))
+    backup = sim.client.backup()
+    then(sim, service("web", 3))
+    recover(sim, backup)
+    assert divergence(sim, "web") == "changed"
+
+
+def test_a_restart_that_the_backup_has_as_waiting_is_not_repeated(sim):
+    given(sim, service("web"))
+    (alloc,) = sim.allocs("web")
+    cut = decide_again(sim.first_snapshot, sim.storage.frames)
+    cut.apply(cut.index, [replace(alloc, asked=(Action("restart", "operator"),))])
+    sim.client.restart_alloc(alloc.id)
+    sim.settle()
+    data, _ = BackupCut(cut, AUTHORITY, 0.0).page(0, 2**20, bytes(16))
+    recover(sim, Backup(None, data))
+    assert len(sim.ever_ran("web")) == 2
+
+
+def test_a_drain_is_not_given_its_turn_during_the_recovery(sim):
+    given(sim, service("web", 2))
+    sim.storage.locks_down = True
+    sim.client.drain_node("n1")
+    sim.restore(sim.client.backup())
+    sim.run_for(7)
+    assert sim.truth.drains["n1"].turn == "claiming"
+    sim.run_until(lambda: sim.truth.nodes["n1"].drained_at)
 
 
 def test_a_node_that_took_over_a_name_since_the_backup_keeps_its_tasks(sim):

@@ -16,9 +16,10 @@ class Position(msgspec.Struct, frozen=True):
 
     sequence: int = 0
     checksum: int = 0
+    written_at: float | None = None
 
-    def after(self, frame: bytes) -> "Position":
-        return Position(self.sequence + 1, crc32(frame))
+    def after(self, frame: bytes, at: float) -> "Position":
+        return Position(self.sequence + 1, crc32(frame), at)
 
 
 class _Frame(msgspec.Struct, frozen=True):
@@ -43,14 +44,13 @@ def frames_of(batch: list[Decision], epoch: int, at: float, position: Position, 
                 _Frame(FORMAT, epoch, position.checksum, at, last, body[start : start + size])
             )
         )
-        position = position.after(frames[-1])
+        position = position.after(frames[-1], at)
     return frames
 
 
 class FrameReader:
     def __init__(self, position: Position) -> None:
         self.position = position
-        self.written_at: float | None = None  # of the last frame
         self._epoch = 0
         self._unfinished: list[bytes] = []
 
@@ -66,7 +66,7 @@ class FrameReader:
                 )
             if frame.epoch != self._epoch:  # a new leader voids its predecessor's unfinished batch
                 self._epoch, self._unfinished = frame.epoch, []
-            self.position, self.written_at = self.position.after(data), frame.at
+            self.position = self.position.after(data, frame.at)
             self._unfinished.append(frame.body)
             if not frame.last:
                 return []

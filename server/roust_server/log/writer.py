@@ -33,7 +33,7 @@ class LogWriter:
                 self.failures += 1
                 await asyncio.sleep(self._settings.timings.bus_retry)
             self._trying_since = None
-            self.position = self.position.after(frame)
+            self.position = self.position.after(frame, now)
             self.written += len(frame) + FRAME_OVERHEAD
 
     async def _landed(self, frame: bytes) -> bool:
