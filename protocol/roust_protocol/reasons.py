@@ -346,6 +346,11 @@ class RoomIsQueued(_Reason, frozen=True):
         )
 
 
+class Hidden(_Reason, frozen=True):
+    def __str__(self) -> str:
+        return "waiting for jobs that this token may not read"
+
+
 Divergence = Literal["unknown", "stopped", "changed"]
 
 
@@ -409,6 +414,7 @@ Wait = (
     | Recovering
     | RoomIsQueued
     | Held
+    | Hidden
     | YetToRejoin
     | Ahead
 )

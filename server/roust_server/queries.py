@@ -2,12 +2,14 @@
 
 from typing import Literal, assert_never
 
+from msgspec.structs import replace
+
 from roust_protocol import requests
-from roust_protocol.model.job import JobKey
+from roust_protocol.model.job import GroupKey, JobKey
 from roust_protocol.model.members import Token
 from roust_protocol.model.records import Drain, Node
 from roust_protocol.model.rights import EVERY_NAMESPACE
-from roust_protocol.reasons import NoRoom
+from roust_protocol.reasons import Held, Hidden, NoRoom, Wait
 from roust_protocol.views import GroupSummary, JobView, NodeView, Roster
 from roust_server.controllers.drain_waits import explained
 from roust_server.controllers.recovery import awaited
@@ -44,16 +46,16 @@ def answer(state: State, query: requests.Query, asker: Token, now: float) -> obj
         case requests.GetAlloc():
             return find_alloc(state, query.namespace, query.alloc)
         case requests.ListNodes():
-            drains = explained(state)
+            drains = _drains_for(state, asker)
             return [_node_view(state, node, drains) for node in state.nodes.values()]
         case requests.GetNode():
-            drains = explained(state) if query.node in state.drains else {}
+            drains = _drains_for(state, asker) if query.node in state.drains else {}
             return _node_view(state, find_node(state, query.node), drains)
         case requests.ListNodeAllocs():
             allocs = state.on_node(find_node(state, query.node).name)
             return [alloc for alloc in allocs if asker.rights.allow("read-job", alloc.job.namespace)]
         case requests.ListDrains():
-            return list(explained(state).values())
+            return list(_drains_for(state, asker).values())
         case requests.ListServers():
             return roster(state, now)
         case requests.ListTokens():
@@ -122,6 +124,29 @@ def _job_view(job: JobState) -> JobView:
         evaluation,
         head.held is not None,
     )
+
+
+def _drains_for(state: State, asker: Token) -> dict[str, Drain]:
+    """The right to read nodes shows no names of jobs."""
+
+    def may_read(job: JobKey | None) -> bool:
+        return job is None or asker.rights.allow("read-job", job.namespace)
+
+    drains = explained(state)
+    for node, drain in drains.items():
+        baselines = tuple(baseline for baseline in drain.baselines if may_read(baseline.group.job))
+        waits = tuple(wait for wait in drain.waits if may_read(_job_named_in(wait)))
+        drains[node] = replace(
+            drain, baselines=baselines, waits=waits if waits == drain.waits else (*waits, Hidden())
+        )
+    return drains
+
+
+def _job_named_in(wait: Wait) -> JobKey | None:
+    if isinstance(wait, Held):
+        return wait.job
+    group: GroupKey | None = getattr(wait, "group", None)
+    return group.job if group else None
 
 
 def _node_view(state: State, node: Node, drains: dict[str, Drain]) -> NodeView:

@@ -2,9 +2,14 @@ import itertools
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from roust import Job, Migrate, Refused
+from roust_protocol import requests
+from roust_protocol.model.rights import Rights
 from roust_server.log.lock import LockValue
+from roust_server.queries import answer
+from tests.sim.cluster import OPERATOR
 from tests.sim.jobs import group, service, task
 
 
@@ -273,3 +278,17 @@ def test_the_queue_waits_for_a_forced_drain(sim):
     assert waits(sim, "n3") == ["number 1 in the queue; n1 has the turn"]
     sim.run_for(2)
     assert not turns(sim)
+
+
+def test_a_drain_names_only_the_jobs_that_the_asker_may_read(sim):
+    sim.join("n1")
+    sim.client.run_job(service("mine"))
+    sim.client.run_job(replace(service("payroll"), namespace="theirs"))
+    sim.settle()
+    sim.client.drain_node("n1")
+    sim.settle()
+    asker = replace(OPERATOR, rights=Rights.parse(["node-read", "read-job"]))
+    for query in (requests.ListDrains(), requests.ListNodes(), requests.GetNode("n1")):
+        assert "payroll" in repr(answer(sim.truth, query, OPERATOR, 0))
+        seen = repr(answer(sim.truth, query, asker, 0))
+        assert "payroll" not in seen and "mine" in seen and seen.count("Hidden") == 1
