@@ -21,7 +21,9 @@ _decode = msgspec.msgpack.Decoder(ToNode).decode
 class Agent:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._machine = NodeMachine(world.fingerprint, *world.journal.load(), world.timings, world.clock())
+        self._machine = NodeMachine(
+            world.fingerprint, *world.journal.load(), world.timings, world.boot, world.clock()
+        )
         self._stirred = asyncio.Event()
         self._tasks = asyncio.TaskGroup()
         self._last_complaint = ""

@@ -1,6 +1,7 @@
 """The agent process. The dev cluster starts it as `python -m roust_agent.daemon CONFIG`."""
 
 import sys
+import time
 from asyncio import TaskGroup
 from collections.abc import Callable
 from contextlib import aclosing
@@ -11,10 +12,12 @@ import structlog
 
 from roust_agent.agent import Agent
 from roust_agent.config import AgentConfig
+from roust_agent.core.boot import Boot
 from roust_agent.environment import node_variables
 from roust_agent.fingerprint import fingerprint
 from roust_agent.host import LinuxHost
 from roust_agent.journal import SqliteJournal
+from roust_agent.keeper.processes import boot_id
 from roust_agent.renewal import Renewal
 from roust_agent.world import World
 from roust_protocol.connection import PULSE, Connection
@@ -36,12 +39,14 @@ async def run_agent(
     host = LinuxHost(folder, node_variables(name, node), journal.alloc_ids())
     log.info("starting", id=node.id, cpu=node.capacity.cpu, memory=node.capacity.memory)
     pulse = min(PULSE, config.timings.node_silence / 8)
+    clock = steady_clock()
+    boot = Boot(boot_id(), began_at=clock() - time.clock_gettime(time.CLOCK_BOOTTIME))
     # It does not wait for the bus: tasks need looking after whether or not the servers are there.
     async with (
         aclosing(Connection.in_background(credential, log.warning, pulse)) as bus,
         TaskGroup() as tasks,
     ):
-        world = World(name, node, bus, journal, host, steady_clock(), config.timings)
+        world = World(name, node, bus, journal, host, clock, boot, config.timings)
         if save:
             renewal = Renewal(bus, save, config.timings)
             tasks.create_task(renewal.run(), name="renewal")

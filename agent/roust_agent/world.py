@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from roust_agent.core.alloc import AllocRun
+from roust_agent.core.boot import Boot
 from roust_agent.core.effects import Effect
 from roust_agent.core.node import Memory
 from roust_agent.keeper.messages import News
@@ -41,5 +42,6 @@ class World:
     journal: Journal
     host: Host
     clock: Clock
+    boot: Boot
     timings: Timings
     on_renewed: Callable[[str], None] = lambda jwt: None

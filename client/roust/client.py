@@ -47,7 +47,7 @@ class Client(Administrator):
         """
         async with connected(context, token) as bus:
             namespace = namespace or os.environ.get("ROUST_NAMESPACE") or "default"
-            yield cls(Transport(bus, bus.credential, patience), namespace)
+            yield cls(Transport(bus, patience), namespace)
 
     def in_namespace(self, namespace: str) -> "Client":
         """It shares this client's connection. `*` is for listing the jobs of all."""

@@ -24,15 +24,14 @@ _decode_reply = msgspec.msgpack.Decoder(Reply).decode
 
 
 class Transport:
-    def __init__(self, bus: Bus, credential: Credential, patience: float = PATIENCE) -> None:
+    def __init__(self, bus: Bus, patience: float = PATIENCE) -> None:
         self._bus = bus
-        self._credential = credential
         self._patience = patience
         self._unanswered_since: dict[str, float] = {}  # by subject
 
     @property
     def credential(self) -> Credential:
-        return getattr(self._bus, "credential", self._credential)
+        return self._bus.credential
 
     def new_request_id(self) -> str:
         return secrets.token_hex(12)

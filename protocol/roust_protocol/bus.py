@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
 
+from roust_protocol.credentials import Credential
+
 MAX_MESSAGE = 8 * 2**20  # of what nodes and clients send; the leader's messages are cut into parts
 
 
@@ -25,6 +27,10 @@ class NoResponders(NoAnswer):
 
 
 class Bus(Protocol):
+    @property
+    def credential(self) -> Credential:
+        """With the servers' addresses as it now knows them."""
+
     @property
     def connected(self) -> bool: ...
 

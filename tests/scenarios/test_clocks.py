@@ -1,12 +1,13 @@
-"""A server restarts with a wrong clock."""
+"""A server or an agent restarts with a wrong clock."""
 
 import contextlib
 
 import pytest
 from msgspec.structs import replace
 
+from roust import Disconnect, Restart
 from tests.sim.cluster import SETTINGS, Sim
-from tests.sim.jobs import batch
+from tests.sim.jobs import batch, service
 from tests.sim.loop import EPOCH
 
 HOUR = 3600
@@ -70,3 +71,38 @@ def test_after_an_outage_of_all_servers_their_own_clocks_count(servers, longest)
         for server in sim.servers:
             sim.start(server)
         assert time_to_take_over(sim) < longest and abs(error_in_cluster_time(sim)) < 1
+
+
+@pytest.mark.parametrize("wrong_by", [HOUR, -HOUR])
+def test_an_agents_timers_run_on_whatever_its_clock_does_across_restarts(sim, wrong_by):
+    sim.join("n1")
+    sim.client.run_job(batch("done", takes=1))
+    sim.client.run_job(service("web", disconnect=Disconnect(stop_on_client_after=20)))
+    sim.client.run_job(service("crashing", env={"RUN": 1}, restart=Restart(delay=15)))
+    for clock in (wrong_by, wrong_by, 2 * wrong_by):
+        sim.run_for(2)
+        sim.restart_with_clock("n1", clock)
+    sim.run_until(lambda: sim.allocs("web", available=True), within=4.2)
+    sim.run_until(lambda: sim.ever_ran("crashing")[1:], within=7)
+    first, second = sim.ever_ran("crashing")
+    assert second.started - first.ended == pytest.approx(15, abs=0.1)
+    assert len(sim.ever_ran("web")) == 1 and len(sim.machines["n1"].folders) == 3
+
+
+def test_a_cut_off_agent_stops_its_group_in_time_though_its_clock_goes_back(sim):
+    sim.join("n1")
+    sim.client.run_job(service("web", disconnect=Disconnect(stop_on_client_after=20)))
+    sim.settle()
+    sim.partition("n1")
+    sim.run_for(10)
+    sim.restart_with_clock("n1", -HOUR)
+    sim.run_until(lambda: not sim.running(), within=10.1)
+
+
+def test_a_task_that_waits_to_restart_does_not_wait_out_a_clock_that_a_reboot_set_back(sim):
+    sim.join("n1")
+    sim.client.run_job(service("crashing", env={"RUN": 1}, restart=Restart(delay=15)))
+    sim.run_for(2)
+    sim.cut_power("n1")
+    sim.restart_with_clock("n1", -HOUR)
+    sim.run_until(lambda: sim.ever_ran("crashing")[1:], within=15.1)

@@ -15,6 +15,7 @@ from roust import Client
 from roust.transport import Transport
 from roust_agent import world as agent_world
 from roust_agent.agent import Agent
+from roust_agent.core.boot import Boot
 from roust_protocol.errors import RoustError
 from roust_protocol.model.job import Amounts, JobKey
 from roust_protocol.model.members import KEYHOLDER, Token
@@ -63,7 +64,8 @@ class Sim:
         for name in self.servers:
             self.start(name)
         self.operator = self._new_process("operator")
-        self.async_client = Client(_CheckedTransport(self.network.link(self.operator), self.promises))
+        link = self.network.link(self.operator, AUTHORITY.for_client("operator", ()))
+        self.async_client = Client(_CheckedTransport(link, self.promises))
         self.client = _Blocking(self)
 
     def close(self):
@@ -126,8 +128,12 @@ class Sim:
             self._note_absence(name)
             machine = self.machines[name]
             ports = Ports(machine, process)
+            clocks = (
+                process.clock,
+                Boot(str(machine.booted_at), process.clock() - self.now + machine.booted_at),
+            )
             world = agent_world.World(
-                machine.name, machine.fingerprint, bus, ports, ports, process.clock, self.settings.timings
+                machine.name, machine.fingerprint, bus, ports, ports, *clocks, self.settings.timings
             )
             process.spawn(Agent(world).run())
         else:
@@ -153,6 +159,7 @@ class Sim:
     def cut_power(self, name):
         self.kill(name)
         self.machines[name].lose_keeper()
+        self.machines[name].booted_at = self.now
 
     def freeze(self, name):
         self._note_absence(name, until=float("inf"))
@@ -174,11 +181,11 @@ class Sim:
         self.network.mend(name)
         self.storage.unreachable.discard(name)
 
-    def restart_with_clock(self, server, wrong_by):
-        """A running server's clock never jumps."""
-        self.kill(server)
-        self.skews[server] = wrong_by
-        self.start(server)
+    def restart_with_clock(self, name, wrong_by):
+        """A running server's or agent's clock never jumps."""
+        self.kill(name)
+        self.skews[name] = wrong_by
+        self.start(name)
 
     # Disasters. Each kills every server, and starts them again on other data
 
@@ -310,7 +317,7 @@ def _news(old, alloc):
 
 class _CheckedTransport(Transport):
     def __init__(self, link, promises):
-        super().__init__(link, AUTHORITY.for_client(link.process.name, ()))
+        super().__init__(link)
         self._promises = promises
         self._ids = count()
 

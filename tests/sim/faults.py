@@ -32,7 +32,7 @@ class Faults:
             (0.5, self._lose_bus),
             (0.5, self._kill_servers),
             (2, self._change_weather),
-            (1, self._jump_clock),
+            (2, self._jump_clock),
         ]
         (fault,) = self._rng.choices([fault for _, fault in faults], [weight for weight, _ in faults])
         fault()
@@ -125,7 +125,8 @@ class Faults:
             self._for_a_while(self._sim.kill, self._sim.start, name)
 
     def _jump_clock(self):
-        self._sim.restart_with_clock(self._rng.choice(self._sim.servers), self._rng.choice([-300, 300]))
+        name = self._rng.choice([self._rng.choice(self._sim.servers), self._node()])
+        self._sim.restart_with_clock(name, self._rng.choice([-300, 300]))
 
     def _change_weather(self):
         self._sim.network.weather = Weather(*(self._rng.choice([0, 0, 0.03, 0.15]) for _ in range(3)))

@@ -34,6 +34,7 @@ class Machine:
     def __init__(self, loop, name, fingerprint, observer):
         self.name = name
         self.fingerprint = fingerprint
+        self.booted_at = loop.now
         self.running = {}
         self.signals = []
         self.folders = set()

@@ -33,8 +33,8 @@ class Network:
         self._subscribers = {}
         self._replies = count()
 
-    def link(self, process):
-        self.links[process.name] = Link(self, process)
+    def link(self, process, credential=None):
+        self.links[process.name] = Link(self, process, credential)
         return self.links[process.name]
 
     def cut(self, name):
@@ -101,8 +101,9 @@ class Network:
 class Link:
     """One process's connection: a `Bus`."""
 
-    def __init__(self, network, process):
+    def __init__(self, network, process, credential):
         self.process = process
+        self.credential = credential
         self.connected = not (process.name in network.deaf and process.name in network.mute)
         self.interruptions = 0
         self._network = network

@@ -195,6 +195,16 @@ class Promises:
                     self._done_slots[slot] = work
             elif old.serving and isinstance(alloc.stopped_because, Updating | Migrating):
                 self._check_budget(job, alloc, before)
+            elif alloc.progress.healthy and not old.progress.healthy:
+                self._check_health(alloc)
+
+    def _check_health(self, alloc):
+        first = next(task for task in self.tasks if task.launch.run.alloc == alloc.id)
+        job = first.launch.assignment.job
+        rule = (job.migrate_of if first.launch.assignment.migrated else job.update_of)(job.groups[0])
+        self.check(
+            self._loop.now - first.started >= rule.min_healthy_time, f"{alloc.name} has proved its health"
+        )
 
     def _check_placement(self, alloc):
         node = self.truth.nodes[alloc.node]

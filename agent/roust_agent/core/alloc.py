@@ -55,6 +55,13 @@ class AllocRun(Struct, omit_defaults=True):
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
 
+    def shift_timers(self, step: float) -> None:
+        self.unhealthy_since += step
+        if self.settled_at is not None:
+            self.settled_at += step
+        for run in self.tasks.values():
+            run.shift_timers(step)
+
     def run_id(self, task: str) -> RunId:
         return RunId(self.assignment.id, task, self.tasks[task].attempt)
 

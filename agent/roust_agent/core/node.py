@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from roust_agent.core.alloc import NEVER, AllocRun
+from roust_agent.core.boot import Boot, clock_step
 from roust_agent.core.effects import Effect
 from roust_agent.core.recollection import recollect
 from roust_agent.core.workload import Workload
@@ -33,6 +34,8 @@ class Memory(Struct, frozen=True, omit_defaults=True):
 
     stamp: Stamp | None = None  # the newest followed
     last_contact: float = 0.0  # when we sent the last heartbeat that was answered
+    boot: Boot = Boot()
+    saved_at: float = 0.0
 
 
 class Step(NamedTuple):
@@ -55,12 +58,15 @@ class NodeMachine:
         memory: Memory,
         allocs: Iterable[AllocRun],
         timings: Timings,
+        boot: Boot,
         now: float,
     ) -> None:
-        self.workload = Workload(allocs)
+        step = clock_step(memory.boot, memory.saved_at, boot, now)
+        self.workload = Workload(allocs, step)
+        self._boot = boot
         self._fingerprint = fingerprint
         self._timings = timings
-        self._stamp, self._last_contact = memory.stamp, memory.last_contact
+        self._stamp, self._last_contact = memory.stamp, memory.last_contact + step
         self._memory_matters = False
         self._applied: int | None = None
         self._in_step = False
@@ -111,9 +117,8 @@ class NodeMachine:
             self._recall = None
             messages.append(recollect(self._fingerprint, workload.allocs, recall))
         must_save, self._memory_matters = self._memory_matters or bool(unsaved), False
-        return Step(
-            Memory(self._stamp, self._last_contact) if must_save else None, unsaved, effects, messages
-        )
+        memory = Memory(self._stamp, self._last_contact, self._boot, now) if must_save else None
+        return Step(memory, unsaved, effects, messages)
 
     def next_time(self) -> float:
         return min(self._next_beat, self.workload.next_time()) if self.workload.knows_keeper else NEVER
@@ -160,8 +165,8 @@ class NodeMachine:
             self._note_contact(ack.heartbeat, now)
 
     def _note_contact(self, heartbeat: float, now: float) -> None:
-        if heartbeat > self._last_contact:
-            self._last_contact = min(heartbeat, now)
+        if self._last_contact < heartbeat <= now:  # one from the future was sent by an earlier agent's clock
+            self._last_contact = heartbeat
             timed = [key for key, a in self.workload.live.items() if a.group.disconnect.stop_on_client_after]
             self.workload.touch(timed)
             self._memory_matters |= bool(timed)

@@ -31,6 +31,10 @@ class TaskRun(Struct, omit_defaults=True):
         events = (*self.state.events, TaskEvent(now, kind, message[:MAX_TEXT], exit_code))
         self.state = replace(self.state, events=events[-KEPT_EVENTS:])
 
+    def shift_timers(self, step: float) -> None:
+        self.since += step
+        self.interval_began += step
+
     def start(self, now: float) -> None:
         if not self.attempt:
             self.note(now, "Task Setup", "Building Task Directory")

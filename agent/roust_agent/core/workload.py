@@ -18,8 +18,10 @@ KEPT_ON_A_FULL_DISK = 10
 
 
 class Workload:
-    def __init__(self, stored: Iterable[AllocRun]) -> None:
+    def __init__(self, stored: Iterable[AllocRun], clock_step: float) -> None:
         self.allocs = {alloc.assignment.id: alloc for alloc in stored}
+        for alloc in self.allocs.values():
+            alloc.shift_timers(clock_step)
         self.live = {key: alloc for key, alloc in self.allocs.items() if not alloc.exited}
         self.unacknowledged = {key: a.progress for key, a in self.allocs.items() if a.settled_at is None}
         self._settled = {key: a.settled_at for key, a in self.allocs.items() if a.settled_at is not None}
@@ -29,7 +31,7 @@ class Workload:
         self._progress: dict[str, Progress] = {}  # empty, so that each alloc gets a new revision
         self.knows_keeper = False
         # What has come of the calls since the last `take`.
-        self._unsaved: dict[str, AllocRun | None] = {}
+        self._unsaved: dict[str, AllocRun | None] = dict(self.allocs) if clock_step else {}
         self._effects: list[Effect] = []
         self._news: dict[str, Progress] = {}
 

@@ -40,7 +40,7 @@ async def command(token: str, force: bool) -> None:
     if is_replacing and not force:
         _check_replaceable(context, credential)
     async with connected(context, token) as bus:
-        own = await Client(Transport(bus, bus.credential)).own_token()
+        own = await Client(Transport(bus)).own_token()
         if only_joins(own.rights):
             raise RoustError("this token only joins machines; give it to `roust agent` or `roust server`")
         write_json(context, bus.credential)  # by now it has the addresses of all the servers
