@@ -22,6 +22,7 @@ class BusWatch:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._well_at = time.monotonic()
+        self._restarts = 0  # since it last followed the log; a long catch-up must get its time
 
     async def look(self) -> Group | None:
         """Brings the server's standing up to date, and returns the members of its replicated bus."""
@@ -30,11 +31,13 @@ class BusWatch:
         unknown = Standing(parts.standing.holds_log, parts.standing.copies)
         parts.standing = standing_of(parts.me.bus_name, streams) if streams else unknown
         parts.bus_with_leader = mesh if members else None
+        if parts.standing.lag is not None:
+            self._restarts = 0
         ailment = await self._ailment(members, is_answered=bool(streams))
         if ailment and shutil.disk_usage(parts.folder.path).free >= _ROOM_TO_STORE:
             log.warning(f"restarting nats-server, which {ailment}")
             parts.bus.process.send(signal.SIGINT)
-            self._well_at = time.monotonic()
+            self._well_at, self._restarts = time.monotonic(), self._restarts + 1
         return members
 
     async def _members(self) -> Group | None:
@@ -48,6 +51,10 @@ class BusWatch:
         if parts.standing.lag is None and await parts.administration.has_given_up_storing(name):
             return "stopped storing after a failed write"
         if parts.standing.lag is None and is_answered:
-            return "has stopped following the log" if now - self._well_at > _OUT_OF_TOUCH else ""
+            return (
+                "has stopped following the log"
+                if now - self._well_at > _OUT_OF_TOUCH * 2**self._restarts
+                else ""
+            )
         self._well_at = now
         return ""
