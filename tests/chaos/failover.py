@@ -1,10 +1,11 @@
 """Measures how long the cluster accepts no job after a loss, at the default timers."""
 
 import asyncio
+import random
 import re
 import time
 from datetime import datetime
-from itertools import count, cycle, islice
+from itertools import count, cycle, islice, product
 from statistics import median
 
 from tests.chaos import timers
@@ -31,8 +32,8 @@ async def measure(tarball, folder, samples):
         for silently in (False, True):
             print(f"\nLoss of a server, {'in silence' if silently else 'with its connections reset'}")
             print("led stream  led cluster  election  accepted  beyond election    CLI  CLI's exit")
-            aims = islice(cycle([cluster.stream_leader, cluster.leader]), samples)
-            _summarise([await _lose_server(cluster, aim, silently) for aim in aims], _SERVER_TARGET)
+            roles = islice(cycle(product((True, False), repeat=2)), samples)
+            _summarise([await _lose_server(cluster, *each, silently) for each in roles], _SERVER_TARGET)
     return True
 
 
@@ -43,10 +44,8 @@ async def _lose_scheduler(cluster):
     return await _accepted(cluster) - began
 
 
-async def _lose_server(cluster, aim, silently):
-    await _calm(cluster)
-    lost = await aim()
-    led_stream, led = lost is await cluster.stream_leader(), lost is await cluster.leader()
+async def _lose_server(cluster, led_stream, led, silently):
+    lost = await _server_that(cluster, led_stream, led)
     (file := cluster.folder / "idle.nomad.hcl").write_text(idle_job_file(next(_revisions)))
 
     async def through_the_cli():
@@ -68,6 +67,16 @@ async def _lose_server(cluster, aim, silently):
         f"  {accepted - election:15.2f}  {cli_done - began:5.2f}  {code}"
     )
     return accepted - election
+
+
+async def _server_that(cluster, leads_stream, leads):
+    while True:
+        await _calm(cluster)
+        stream_leader, leader = await cluster.stream_leader(), await cluster.leader()
+        for server in random.sample(cluster.servers, len(cluster.servers)):
+            if (server is stream_leader, server is leader) == (leads_stream, leads):
+                return server
+        await leader.do("kill", "scheduler")  # another draw
 
 
 async def _accepted(cluster):
@@ -104,6 +113,6 @@ def _summarise(times, target):
 
 if __name__ == "__main__":
     arguments = parser("tests.chaos.failover", __doc__)
-    arguments.add_argument("--samples", type=int, default=10)
+    arguments.add_argument("--samples", type=int, default=12)
     options = arguments.parse_args()
     launch("tests.chaos.failover", options, lambda tarball, folder: measure(tarball, folder, options.samples))

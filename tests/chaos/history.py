@@ -64,6 +64,7 @@ class JobSeen(Struct, frozen=True):
     stopped: bool = False
     busy: bool = False  # it has an open evaluation
     dead: bool = False
+    healthy: int = 0
 
 
 class NodeSeen(Struct, frozen=True):

@@ -76,7 +76,8 @@ class Observer:
 
 def _job_seen(view):
     count = sum(group.desired for group in view.groups.values())
-    return JobSeen(view.version, count, view.stopped, view.evaluation is not None, view.status == "dead")
+    healthy, busy = sum(group.healthy for group in view.groups.values()), view.evaluation is not None
+    return JobSeen(view.version, count, view.stopped, busy, view.status == "dead", healthy)
 
 
 def _node_seen(view):

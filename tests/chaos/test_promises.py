@@ -269,7 +269,7 @@ def settled(story):
     story.history.settled = 10
     for at in (9, 11):
         story.nodes(at, n1=NodeSeen())
-        story.jobs(at, web=JobSeen(0, 1), sums=JobSeen(0, 1))
+        story.jobs(at, web=JobSeen(0, 1, healthy=1), sums=JobSeen(0, 1))
     assert promises.breaches(story.history) == []
     return story
 
@@ -283,7 +283,8 @@ def settled(story):
         lambda story: story.command(4, "stop"),
         lambda story: story.command(4, "scale", "sums", count=2),
         lambda story: story.nodes(12, n1=NodeSeen("lagging")),
-        lambda story: story.jobs(12, web=JobSeen(0, 1, busy=True)),
+        lambda story: story.jobs(12, web=JobSeen(0, 1, busy=True, healthy=1)),
+        lambda story: story.jobs(12, web=JobSeen(0, 1, healthy=0)),
     ],
 )
 def test_what_runs_in_the_end_is_what_was_asked_for(settled, spoil):

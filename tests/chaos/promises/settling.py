@@ -27,6 +27,8 @@ def differences(history):
             yield f"{job} should run revisions {wanted}, and runs {[f'{r}: {r.revision}' for r in running]}"
         if job in jobs and jobs[job].busy:
             yield f"{job} has an open evaluation"
+        if job in jobs and jobs[job].healthy < len(wanted):
+            yield f"{job} has {jobs[job].healthy} healthy of {len(wanted)}"
 
 
 def it_settles(history):
