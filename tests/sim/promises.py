@@ -74,7 +74,7 @@ class Promises:
         if decisions and isinstance(decisions[0].event, TookOver):
             self._count_takeover(process)
             moment = decisions[0].moment
-            self.time.taken_over(process, moment.now, self.decided_at[moment.seed], self._storage.troubled_at)
+            self.time.taken_over(process, moment.now, self.decided_at[moment.seed], self._storage)
         self._batch_is_open = not msgspec.msgpack.decode(frame)["last"]
         for decision in decisions:
             truth = self.truth

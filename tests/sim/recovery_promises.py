@@ -20,7 +20,8 @@ class RecoveryPromises:
     def history_lost(self, lost):
         self.doomed |= {alloc.id for alloc in lost.allocs.values() if alloc.stopped_because or alloc.actions}
         at_rest = (job for job in lost.jobs.values() if not job.open_evaluation)
-        self._survivors = {a.id: a for job in at_rest for a in job.allocs.values() if a.serving}
+        serving = (alloc for job in at_rest for alloc in job.allocs.values() if alloc.serving)
+        self._survivors = {alloc.id: alloc for alloc in serving if alloc.id not in self.doomed}
 
     def is_unaccounted_for(self, node):
         """It has followed a history that was lost, and the leader has yet to take that in."""

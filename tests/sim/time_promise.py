@@ -19,7 +19,7 @@ class TimePromise:
     def leader_answered(self, process, answer):
         self._told[process] = msgspec.msgpack.decode(answer) - EPOCH - self._loop.now
 
-    def taken_over(self, process, now, decided_at, storage_troubled_at):
+    def taken_over(self, process, now, decided_at, storage):
         before, self._offset = self._offset, now - EPOCH - decided_at
         if before is None:
             return
@@ -28,7 +28,8 @@ class TimePromise:
             return
         witnesses = [p for p, told in self._told.items() if p.alive and abs(told - before) < _A_JUMP]
         troubled_at, since = self._promises.troubled_at, decided_at - _A_TAKEOVER
-        fit = [w for w in witnesses if max(troubled_at.get(w.name, 0), storage_troubled_at) < since]
+        in_touch = (w.name for w in witnesses if w.name not in storage.network.mute)
+        fit = any(max(troubled_at.get(name, 0), storage.troubled_at) < since for name in in_touch)
         # One that was told another time cannot know that it has changed since.
         had_to = process not in witnesses and (process in self._told or not fit)
         self._promises.check(had_to, "the cluster's time does not jump at a takeover")
