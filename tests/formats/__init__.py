@@ -1,0 +1,1 @@
+"""A fixture of every stored format, which every later release must open."""
