@@ -77,7 +77,8 @@ class HardyClient(NatsClient):
         """Sending the rest would wait for a frozen server for a minute or more, and fail on a dead one."""
         self._pending, self._pending_data_size = [], 0
         if writer := getattr(self._transport, "_io_writer", None):
-            writer.transport.abort()
+            with contextlib.suppress(AttributeError):  # Python 3.11.2, if it is closed already
+                writer.transport.abort()
 
     async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
         if addresses := info.get("connect_urls"):

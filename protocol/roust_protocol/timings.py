@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated
 
+from roust_protocol.errors import RoustError
 from roust_protocol.model.declaration import Block, Field
 
 Clock = Callable[[], float]
@@ -33,3 +34,10 @@ class Timings(Block, frozen=True, kw_only=True):
     # Each is renewed once a third of its life has passed.
     certificate_life: _Seconds = 90 * DAY
     credential_life: _Seconds = 365 * DAY  # a node's
+
+    def check(self) -> None:
+        for longer, shorter in (("node_silence", "heartbeat"), ("leader_silence", "ping")):
+            if getattr(self, longer) < 2 * getattr(self, shorter):
+                raise RoustError(
+                    f"in timings, one late {shorter} would exceed {longer}; make that twice as long"
+                )

@@ -10,6 +10,8 @@ import pytest
 from roust import Refused
 from roust_cli.dev.layout import LOOPBACK
 from roust_protocol.credentials import TLS_NAME, Credential
+from roust_protocol.files import read_json
+from roust_server.supervisor.bus_metadata import Files
 from tests.cluster.harness import alive, until
 
 
@@ -130,3 +132,24 @@ async def test_both_ports_speak_tls_and_the_second_admits_only_servers(productio
     assert (await greeting(port, ssl=trust, server_hostname=TLS_NAME)).startswith(b"INFO")
     assert b"INFO" not in await greeting(port)
     assert b"INFO" not in await greeting(port + 1, ssl=trust, server_hostname=TLS_NAME)
+
+
+async def test_the_log_survives_every_nats_server_deleting_its_metadata_as_on_a_full_disk(production):
+    cluster = await production.up(servers=3, nodes=0)
+    await cluster.client.run_job(cluster.job("before"))
+
+    def has_copied_the_streams(name):
+        copies = (read_json(path, Files) for path in cluster.folder.glob(f"{name}/bus/*/metadata.json"))
+        kept = b"".join(content for files in copies for content in files.values())
+        live = b"".join(p.read_bytes() for p in cluster.folder.glob(f"{name}/**/_meta_/msgs/*.blk"))
+        return kept and live in kept
+
+    await until(lambda: all(map(has_copied_the_streams, cluster.processes)))
+    for name in cluster.processes:
+        await cluster.stop(name, signal.SIGKILL)
+    for name in list(cluster.processes):
+        shutil.rmtree(next(cluster.folder.glob(f"{name}/**/_meta_")))
+        cluster.start(name)
+
+    assert [job.key.id for job in await cluster.client.jobs()] == ["before"]
+    await cluster.settled(3)

@@ -6,7 +6,7 @@ import pytest
 from roust_agent.config import AgentConfig
 from roust_cli.configuration import configured
 from roust_cli.parsing import Command
-from roust_protocol.errors import SpecError
+from roust_protocol.errors import RoustError, SpecError
 from roust_protocol.timings import DAY
 
 FILE = """\
@@ -59,6 +59,17 @@ def test_a_file_means_the_same_however_it_was_saved(settings):
     assert settings(text=odd, encoding="utf-8-sig") == settings()
     with pytest.raises(SpecError, match="save it as UTF-8"):
         settings(encoding="utf-16")
+
+
+def test_text_without_its_quotes_is_refused(settings):
+    with pytest.raises(SpecError, match="text goes in quotes"):
+        settings(text="datacenter = dc1")
+
+
+def test_timings_under_which_every_node_would_flap_are_refused(settings):
+    settings().timings.check()
+    with pytest.raises(RoustError, match="one late heartbeat would exceed node_silence"):
+        settings(text='timings {\n  heartbeat = "20s"\n}').timings.check()
 
 
 def test_every_mistake_in_a_file_is_named_with_its_line(settings):

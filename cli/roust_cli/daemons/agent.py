@@ -47,6 +47,7 @@ def run_node(config: AgentConfig) -> None:
         config.name or (identity.credential.name if identity.credential else host_name()), "node"
     )
     token = Credential.from_token(config.join) if config.join else None
+    config.timings.check()
     _check_labels(config)
     _check_belonging(config.data_dir, name, identity.credential, token)
     run_daemon(name, _run(config, name, path, identity, token, parse_addresses(" ".join(config.servers))))

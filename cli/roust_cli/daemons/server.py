@@ -24,6 +24,7 @@ from roust_server.supervisor.supervisor import supervise
 
 def run_server(config: ServerConfig) -> None:
     """All that can be refused is checked before the cluster hears of this server."""
+    config.timings.check()
     program, folder = find_nats_server(), ServerFolder(Path(config.data_dir))
     me = _as_it_joined(config, folder) if folder.has_joined else _as_it_will_join(config, folder)
     folder.lock()

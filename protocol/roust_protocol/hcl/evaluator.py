@@ -68,7 +68,7 @@ def unwrap(outcome: Outcome) -> Value:
 
 
 class Evaluator:
-    """With no scopes it takes constants only, as a variable's value must be."""
+    """With no scopes it takes constants only, as in a variable's value or a config file."""
 
     def __init__(self, scopes: Mapping[str, Mapping[str, Outcome | Expression]] = {}) -> None:
         self._scopes = {root: dict(names) for root, names in scopes.items()}
@@ -136,7 +136,7 @@ class Evaluator:
         place, root = reference.place, reference.root
         if not self._scopes:
             cure = "write a constant: text goes in quotes, and ${ in it as $${"
-            raise place.error(f"a variable's value cannot refer to {quoted(reference.text)}", cure)
+            raise place.error(f"this value cannot refer to {quoted(reference.text)}", cure)
         if root not in self._scopes:
             return reference.text
         if not reference.keys or not isinstance(reference.keys[0], str):

@@ -75,7 +75,7 @@ def load_config(path: Path, kind: type[B]) -> B:
     problems: list[Problem] = []
     with collecting(problems):
         file = parse_file(read_text(path), str(path), problems)
-        body = Evaluator({"var": {}, "local": {}}).body(structs.replace(file, type="the config file"))
+        body = Evaluator().body(structs.replace(file, type="the config file"))
         config = Decoder(problems).decode_config(kind, body)
         if not problems:
             return config

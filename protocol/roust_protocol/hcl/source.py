@@ -52,7 +52,8 @@ def read_text(path: Path) -> str:
         with path.open(encoding="utf-8-sig") as file:
             return check_length(file.read(MAX_CHARACTERS + 1), place.file)
     except OSError as error:
-        raise place.error(f"cannot be read ({error.strerror})", "check the path") from None
+        cure = "run as a user who may read it" if isinstance(error, PermissionError) else "check the path"
+        raise place.error(f"cannot be read ({error.strerror})", cure) from None
     except UnicodeDecodeError:
         raise place.error("is not UTF-8 text", "save it as UTF-8") from None
 

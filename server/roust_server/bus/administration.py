@@ -60,10 +60,10 @@ class Administration:
         """Every server that is up gets it, and the others fetch it within seconds of their return."""
         return await self._ask(ACCOUNT_UPDATE, jwt.encode(), _Verdict) is not None
 
-    async def has_given_up_storing(self, server: str) -> bool:
-        """It does that when a write fails, and never tries again by itself."""
+    async def is_storing(self, server: str) -> bool | None:
+        """It gives up when its disk fills, and never tries again by itself."""
         status = await self._status(server_name=server)
-        return status is not None and status.disabled
+        return None if status is None else not status.disabled
 
     async def members(self) -> Group | None:
         """The servers that vote on where streams live."""

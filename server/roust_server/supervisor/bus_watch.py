@@ -1,19 +1,19 @@
 """Watching this server's nats-server, and restarting it in the states that it never leaves by itself."""
 
 import asyncio
-import shutil
+import contextlib
 import signal
 import time
 
 import structlog
 
+from roust_protocol.files import Unwritable
 from roust_server.bus.administration import Group
 from roust_server.bus.copies import Standing, standing_of
 from roust_server.supervisor.parts import Parts
 
 log = structlog.get_logger()
 
-_ROOM_TO_STORE = 4 * 2**20
 _LEFT_OUT = 4.0
 _OUT_OF_TOUCH = 15.0
 
@@ -34,11 +34,19 @@ class BusWatch:
         if parts.standing.lag is not None:
             self._restarts = 0
         ailment = await self._ailment(members, is_answered=bool(streams))
-        if ailment and shutil.disk_usage(parts.folder.path).free >= _ROOM_TO_STORE:
+        if ailment and parts.bus.has_room:
             log.warning(f"restarting nats-server, which {ailment}")
             parts.bus.process.send(signal.SIGINT)
             self._well_at, self._restarts = time.monotonic(), self._restarts + 1
+        await self._copy_metadata()
         return members
+
+    async def _copy_metadata(self) -> None:
+        parts, metadata = self._parts, self._parts.bus.metadata
+        files = metadata and metadata.read_if_changed()
+        if metadata and files and await parts.administration.is_storing(parts.me.bus_name):
+            with contextlib.suppress(Unwritable):  # the last copy stays
+                metadata.keep(files)
 
     async def _members(self) -> Group | None:
         return await self._parts.administration.members() if self._parts.bus.mesh else None
@@ -48,7 +56,7 @@ class BusWatch:
         parts, name, now = self._parts, self._parts.me.bus_name, time.monotonic()
         if members and name not in members.names:  # 2.10.27 can lose one of two that join at once
             return "was left out of the bus" if now - self._well_at > _LEFT_OUT else ""
-        if parts.standing.lag is None and await parts.administration.has_given_up_storing(name):
+        if parts.standing.lag is None and await parts.administration.is_storing(name) is False:
             return "stopped storing after a failed write"
         if parts.standing.lag is None and is_answered:
             return (

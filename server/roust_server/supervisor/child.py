@@ -10,17 +10,27 @@ from collections.abc import Callable
 
 import structlog
 
+from roust_protocol.errors import RoustError
+
 log = structlog.get_logger()
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
-_LONGEST_PAUSE = 5.0
+_LONGEST_PAUSE = 2.0
 _STOP_PATIENCE = 10.0
 
 
 class Child:
-    def __init__(self, name: str, command: list[str], on_line: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        command: list[str],
+        on_line: Callable[[str], None] | None = None,
+        prepare: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`prepare` runs before each start, and puts it off by raising RoustError."""
         self._name = name
+        self._prepare = prepare
         self._command = command
         self._on_line = on_line
         self._process: Process | None = None
@@ -57,11 +67,12 @@ class Child:
             if not self._wanted:
                 return
             pause = 0.0 if clock() - began > _LONGEST_PAUSE else min(2 * pause + 0.05, _LONGEST_PAUSE)
-            log.warning(f"{self._name} {ending}; starting it again")
+            log.warning(f"{self._name} {ending}; trying again")
             await asyncio.sleep(pause)
 
     async def _run_once(self) -> str:
         try:
+            self._prepare()
             process = self._process = await asyncio.create_subprocess_exec(
                 *self._command,
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # NumPy's idle threads slow the start
@@ -70,6 +81,8 @@ class Child:
                 start_new_session=True,  # Ctrl-C is for us, who stop the children in order
                 preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
             )
+        except RoustError as error:
+            return f"cannot be started ({error})"
         except OSError as error:
             return f"cannot be started ({error.strerror})"
         while self._on_line and process.stderr and (line := await _next_line(process.stderr)):

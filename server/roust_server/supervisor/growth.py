@@ -42,7 +42,7 @@ async def grow(parts: Parts, extra_patience: float) -> None:
         await _persist(lambda: parts.store.create(COPIES), _PATIENCE)
         parts.remember(replace(parts.membership, mesh=mesh))
     except TimeoutError:
-        log.warning(
+        (log.warning if extra_patience > _ELECTION_PATIENCE else log.info)(  # a miss or two is ordinary
             "the servers did not form a replicated bus, and will try again; if this goes on, check that each"
             " can reach the others' second port"
         )

@@ -1,6 +1,7 @@
 """This server's nats-server: its configuration, its certificate and its process."""
 
 import ipaddress
+import shutil
 import signal
 import socket
 import time
@@ -13,10 +14,12 @@ from roust_server.bus.certificates import CertificateAuthority
 from roust_server.bus.nats_server import CA_CERTIFICATE, CERTIFICATE, BusPlan, NatsServer, configuration
 from roust_server.config import ServerConfig
 from roust_server.supervisor.bus_log import BusLog
+from roust_server.supervisor.bus_metadata import BusMetadata
 from roust_server.supervisor.child import Child
 from roust_server.supervisor.folder import ServerFolder
 
 _EVERYWHERE = "0.0.0.0"
+_ROOM_TO_STORE = 4 * 2**20
 
 
 def listening_host(config: ServerConfig, me: Server) -> str:
@@ -54,11 +57,14 @@ class LocalBus:
         self.program = program
         self.certificate_expires_at = 0.0
         self.plan: BusPlan | None = None
+        self.metadata: BusMetadata | None = None  # a lone server's bus has none
         self._folder, self._authority, self._me = folder, authority, me
         self._host = listening_host(config, me)
         self._certificate_life = config.timings.certificate_life
         self._config_file = folder.path / "nats.conf"
-        self.process = Child("nats-server", [program.path, "--config", str(self._config_file)], BusLog().take)
+        self.process = Child(
+            "nats-server", [program.path, "--config", str(self._config_file)], BusLog().take, self._prepare
+        )
 
     @property
     def address(self) -> str:
@@ -67,6 +73,10 @@ class LocalBus:
     @property
     def mesh(self) -> str:
         return self.plan.mesh if self.plan else ""
+
+    @property
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self._folder.path).free >= _ROOM_TO_STORE
 
     async def run(self, mesh: str, peers: tuple[Server, ...]) -> None:
         """Start it, move it to another bus, or bring it up to date, as needed. Raises Unwritable."""
@@ -83,12 +93,20 @@ class LocalBus:
             write_private(self._config_file, configuration(self.program, plan, self._authority))
         if renewing or plan != self.plan:
             self.process.send(signal.SIGHUP)
+        if self.plan is None:
+            self.metadata = BusMetadata(plan.folder, self._authority.system.public) if mesh else None
         self.plan = plan
         self.process.start()
 
     async def stop(self) -> None:
         await self.process.stop(signal.SIGINT)  # it ignores SIGTERM once it has begun to hand over
         self.plan = None
+
+    def _prepare(self) -> None:
+        if not self.has_room:
+            raise RoustError(f"the disk of {self._folder.path} is full; free some space outside that folder")
+        if self.metadata:
+            self.metadata.put_back()
 
     def _renew_certificate(self) -> None:
         ca, expiry = (
