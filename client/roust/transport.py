@@ -79,7 +79,7 @@ class Transport:
                 return answer
         raise Unreachable(
             f"the cluster did not answer within {self._patience:g}s{doubt};"
-            " check that most of its servers are running (`roust cluster status`)"
+            " most of its servers must be running, and `roust doctor` looks for the cause"
         )
 
     async def _note_silence(self, subject: str, since: float, now: float) -> None:
