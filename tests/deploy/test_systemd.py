@@ -108,6 +108,14 @@ def test_tasks_outlive_their_agent_and_a_server_stops_cleanly(site):
     assert "SIGKILL" not in log
 
 
+def test_a_server_that_was_started_too_early_runs_once_its_cluster_is_founded(site):
+    server = site["server-1"]
+    server.run("systemctl enable --now roust-server")
+    server.wait_for("journalctl --unit roust-server --grep 'belongs to no cluster'")
+    server.run("roust cluster init --address 10.0.0.1; roust cluster status --wait 1m")
+    assert server.run("find /var/lib/roust/server ! -user roust") == ""
+
+
 def test_the_units_are_sound(site):
     machine = site["server-1"]
     assert machine.run("systemd-analyze verify /etc/systemd/system/roust-*.service 2>&1") == ""
