@@ -1,7 +1,7 @@
 # Three servers and three nodes on one machine. See docs/operations.md.
 #
 #   docker compose up --detach
-#   docker compose exec server-1 roust cluster status --wait 1m
+#   docker compose exec server-1 roust cluster status --wait 1m --servers 3 --nodes 3
 #   docker compose exec -T server-1 roust job run - < my.nomad.hcl
 
 name: roust

@@ -10,7 +10,6 @@ PAGE = (ROOT / "docs/operations.md").read_text()
 
 _MACHINE = re.compile(r"(?:server|node)-\d|workstation")
 _TOKEN = r"\S{200,}"
-_ONCE_JOINED = {"server": "membership.json", "agent": "agent.db"}
 
 
 class Example(NamedTuple):
@@ -45,7 +44,6 @@ class Reader:
             assert example.machines, f"this example does not say where it goes: {example}"
             for name in example.machines:
                 self.do(example, name)
-            self._let_daemons_join(example)
 
     def do(self, example, name):
         machine = self._machines[name]
@@ -56,12 +54,6 @@ class Reader:
         for command in example.text.splitlines():
             typed = self._tokens["own"] if command == "roust login" else ""
             self._note_tokens(command, machine.run(command, stdin=typed))
-
-    def _let_daemons_join(self, example):
-        """A person takes longer to reach the next terminal than a daemon does to join."""
-        for role in re.findall(r"enable --now roust-(\w+)", example.text):
-            for name in example.machines:
-                self._machines[name].wait_for(f"test -e /var/lib/roust/{role}/{_ONCE_JOINED[role]}")
 
     def _note_tokens(self, command, printed):
         tokens = re.findall(_TOKEN, printed)

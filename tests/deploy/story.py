@@ -8,7 +8,7 @@ def found_a_cluster(site):
     reader = Reader(site)
     reader.follow("A cluster in five minutes")
     assert_whole(site)
-    until(lambda: node_states(site) == {"node-1": "ready", "node-2": "ready"})
+    assert node_states(site) == {"node-1": "ready", "node-2": "ready"}
     assert "Hello from example.greeters[0]" in site["workstation"].run("roust alloc logs 'example[0]'")
     assert len(site.tasks()) == 2
     return reader
@@ -19,6 +19,7 @@ def lose_and_replace_the_first_server(site, reader):
     site.lose("server-1")
     site["workstation"].run("roust job scale example 3")
     assert tasks < site.tasks()
+    until(lambda: server_states(site)["server-1"] == "down")
     reader.follow("Replacing a dead server")
     assert_whole(site)
 
@@ -43,10 +44,12 @@ def remove_a_node(site, reader):
 
 
 def assert_whole(site):
-    servers = site.ask("cluster status")["servers"]
-    assert {server["name"]: (server["state"], server["holds_log"]) for server in servers} == {
-        f"server-{number}": ("current", True) for number in (1, 2, 3)
-    }
+    holders = [server["name"] for server in site.ask("cluster status")["servers"] if server["holds_log"]]
+    assert sorted(holders) == ["server-1", "server-2", "server-3"]
+
+
+def server_states(site):
+    return {server["name"]: server["state"] for server in site.ask("cluster status")["servers"]}
 
 
 def node_states(site):

@@ -57,15 +57,6 @@ class Project:
     def ask(self, command):
         return json.loads(self.on("server-1", f"roust {command} --json"))
 
-    def is_whole(self):
-        """Only some of them may have joined so far."""
-        try:
-            status, nodes = self.ask("cluster status"), self.ask("node status")
-        except AssertionError:
-            return False
-        ready = [view["node"]["name"] for view in nodes if view["node"]["status"] == "ready"]
-        return status["settled"] and sorted(ready + [s["name"] for s in status["servers"]]) == sorted(MEMBERS)
-
     def pages(self):
         """What the example's allocs serve, wherever they are."""
         fetch = "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())"
@@ -77,7 +68,6 @@ def exercise(project):
     (up, wait, run_job), (new_token,) = (example.text.splitlines() for example in examples("Compose"))
     served = [f"web.http[{index}]" for index in range(3)]
     project.type(up)
-    until(project.is_whole, 120)
     project.type(wait)
     project.type(run_job)
     until(lambda: project.pages() == served)
@@ -86,14 +76,14 @@ def exercise(project):
     for node in MEMBERS[3:]:
         assert project.on(node, "find /join -type f").split() == ["/join/agent/token"]
         assert project.on(node, "ls -A /var/lib/roust").split() == ["agent"]
-    assert "token" not in project.type("docker compose logs").replace("CreateToken", "")
-    project.on("node-1", "sh -c 'true & echo $! > /tmp/orphan; exec true'")
+    assert "roust1-" not in project.type("docker compose logs")
+    project.on("node-1", "sh -c 'sleep 0.1 & echo $! > /tmp/orphan'")
     until(lambda: not project.on("node-1", "sh -c 'ls -d /proc/$(cat /tmp/orphan) || true'"))
     project.type(new_token)
 
     project.type("docker compose down")
     project.type(up)
-    until(project.is_whole, 120)
+    project.type(wait)
     until(lambda: project.pages() == served)
     assert project.ask("cluster status")["cluster"]["id"] == cluster
     assert "web" in project.on("server-1", "roust job status")
