@@ -48,6 +48,3 @@ class Blow:
 
     async def hold(self):
         await asyncio.sleep(self.lasts)
-
-    async def on_all(self, command, *arguments):
-        await asyncio.gather(*(machine.do(command, *arguments) for machine in self.machines))

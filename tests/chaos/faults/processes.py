@@ -35,7 +35,7 @@ async def _cut_power(blow):
     silent = blow.machines if blow.rng.random() < 0.5 else []
     blow.detail = "silently" if silent else "with resets"
     await asyncio.gather(*map(cut, silent))
-    await blow.on_all("cut_power")
+    await asyncio.gather(*(machine.do("cut_power") for machine in blow.machines))
     await blow.hold()
     await asyncio.gather(*map(mend, silent))
     await asyncio.gather(*(machine.start() for machine in blow.machines))
