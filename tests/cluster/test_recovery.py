@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 
+from roust_cli.dev.layout import LOOPBACK
 from tests.cluster.harness import alive, until
 
 
@@ -60,6 +61,25 @@ async def test_every_server_is_lost_and_the_restored_cluster_keeps_the_same_proc
     assert not any((await holds(cluster)).values())
     assert all(alive(task.pid) for task in tasks)
     assert [len(cluster.notes("start", job)) for job in ("before", "after")] == [1, 1]
+
+
+async def test_nodes_are_pointed_at_a_server_that_is_restored_at_another_address(production):
+    cluster = await production.up()
+    task = await cluster.run("web")
+    backup, keys, _ = back_up(cluster)
+    await lose(cluster, "server-1")
+    await cluster.stop("node-1")
+
+    cluster.timings["node_silence"] = "2s"
+    options = cluster.options("server-new", "server")
+    printed = cluster.roust("cluster", "restore", backup, "--keys", keys, *options).stdout
+    assert "Restored 1 job and 1 node" in printed and "--servers" in printed
+    cluster.start("server-new")
+    await cluster.connect()
+    assert (await cluster.client.roster()).awaited == ("node-1",)
+    cluster.start("node-1", "--servers", f"{LOOPBACK}:{cluster.ports['server-new']}")
+    await recovered(cluster)
+    assert alive(task.pid) and len(cluster.notes("start", "web")) == 1
 
 
 async def test_an_old_data_folder_stops_no_task_and_is_recovered_from(production):

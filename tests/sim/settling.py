@@ -30,7 +30,7 @@ def demand_settling(sim, operator):
 
 def _settle(sim):
     def has_alarms():  # which are far off if the cluster's time had to jump back
-        return any(evaluation.wake_at for evaluation in sim.truth.evaluations.values())
+        return not sim.truth.cluster.recovering and any(e.wake_at for e in sim.truth.evaluations.values())
 
     sim.settle(quiet=22, within=2000)
     while has_alarms():
