@@ -24,7 +24,7 @@ class Holder(Transport):
 
     @classmethod
     async def using(cls, cluster, credential):
-        return cls(await cluster.connect(credential), credential, patience=20)
+        return cls(await cluster.connect(credential), patience=20)
 
     @property
     def client(self):
