@@ -8,7 +8,7 @@
 # address = "10.0.0.1" # by default its own address on the route to the cluster; the first server must give it
 # port    = 4650       # it uses the next one too
 
-# bind = "0.0.0.0"
+# bind = "10.0.0.1" # by default it listens on every address
 
 # For another folder, make it the user roust's, and add it to the unit's ReadWritePaths.
 # data_dir = "/var/lib/roust/server"

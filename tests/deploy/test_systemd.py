@@ -100,11 +100,12 @@ def test_tasks_outlive_their_agent_and_a_server_stops_cleanly(site):
 
     server = site["server-1"]
     assert server.run("ps -o user= -C roust,nats-server,python3").split() == ["roust"] * 3
+    assert shown(server, "roust-server", "KillMode") == "mixed"
     server.run("systemctl stop roust-server")
     assert shown(server, "roust-server", "Result") == "success"
     log = server.run("journalctl --unit roust-server --output cat")
     assert "event=stopped" in log
-    assert "starting it again" not in log  # as it would, had the signal reached its children first
+    assert "starting it again" not in log
     assert "SIGKILL" not in log
 
 
