@@ -23,7 +23,7 @@ def passes(*words):
 
 
 def test_a_short_storm_breaks_no_promise():
-    assert passes("tests.chaos", "--seed", "1", "--faults", "20")
+    assert passes("tests.chaos", "--seed", "12", "--faults", "30")
 
 
 def test_a_rolling_restart_restarts_no_task_and_fails_no_command():
