@@ -32,7 +32,7 @@ class LinuxHost:
         self._keeper = KeeperClient(keeper_folder(data_folder))
         self._on_news: Callable[[News], None] = lambda news: None
         self._rubbish: asyncio.Queue[Path] = asyncio.Queue()
-        self._allocs.mkdir(exist_ok=True)
+        self._allocs.mkdir(0o700, exist_ok=True)
         for folder in self._allocs.iterdir():
             if folder.name not in known_allocs:  # an earlier agent died while deleting it
                 self._rubbish.put_nowait(folder)

@@ -12,7 +12,7 @@ from msgspec.msgpack import decode, encode
 from roust_agent.core.alloc import AllocRun
 from roust_agent.core.node import Memory
 from roust_protocol.errors import RoustError
-from roust_protocol.files import check_format
+from roust_protocol.files import check_format, writing
 
 FORMAT = 1
 
@@ -31,6 +31,9 @@ class SqliteJournal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        if not path.exists():
+            with writing(path):
+                path.touch(0o600)  # it holds tasks' environments
         try:
             self._db = sqlite3.connect(path, timeout=1)
             self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")

@@ -42,7 +42,7 @@ async def found(config: ServerConfig, authority: "Authority", state: "State", as
     me = check_server(Server(config.name or host_name(), token_hex(4), config.address, config.port or PORT))
     find_nats_server()
     folder = ServerFolder(Path(config.data_dir))
-    folder.check_unused()
+    folder.check_unused(authority.ca)
     folder.lock()
     tokens = await founder.found(folder, me, authority, state)
     is_saved = _save_context(tokens.operator)
@@ -86,7 +86,8 @@ def _say_next_steps(
         f"On each node, within {format_duration(JOIN_TTL['node'])}:",
         f"  roust agent --raw-exec --join {tokens.node.token}",
         "",
-        'Under systemd, a token goes into /etc/roust/server.hcl or agent.hcl instead, as join = "...".',
+        "Under systemd, start the units roust-server and roust-agent instead, with each token in",
+        '/etc/roust/server.hcl or agent.hcl as join = "...".',
         *(
             [f"The operator's token is in {context_path(roust_home())}; `roust token create` makes more."]
             if is_saved

@@ -48,7 +48,7 @@ class Administrator:
     async def remove_server(self, name: str) -> Outcome:
         """It must have stopped, which shows that the others can do without it."""
         if any(server.name == name and server.up for server in await self.health()):
-            raise Refused(f"{name} is running; stop it, and then remove it")
+            raise Refused(f"{name} was heard just now; stop it, and remove it once it shows as down")
         return await self._call(requests.RemoveServer(name), Outcome)
 
     async def backup(self) -> Backup:

@@ -41,6 +41,11 @@ def pulse(server: str) -> str:
     return f"roust.pulse.{server}"
 
 
+def reminder(server: str) -> str:
+    """To a first server that runs alone, though the others know that the log has moved."""
+    return f"roust.reminder.{server}"
+
+
 def inbox(role: str, name: str) -> str:
     return f"roust.inbox.{role}.{name}"
 

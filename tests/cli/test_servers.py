@@ -53,7 +53,7 @@ async def test_status_and_doctor_follow_three_servers_down_to_one_and_back(clust
     assert settled["quorum"]["spare"] == 1
     assert sorted(server["role"] for server in settled["servers"]) == ["leader", "standby", "standby"]
     assert troubles(cluster, code=0) == set()
-    assert "is running; stop it" in cluster.roust("cluster", "remove", "server-3", code=1).stderr
+    assert "heard just now; stop it" in cluster.roust("cluster", "remove", "server-3", code=1).stderr
 
     await cluster.stop("server-3", signal.SIGKILL)  # its last report still says that all is well
     assert "did not settle in 4s" in cluster.roust("cluster", "status", "--wait", "4s", code=1).stderr

@@ -36,6 +36,10 @@ def test_init_keeps_its_secrets_private_and_overwrites_nothing(production):
     assert "is for another cluster" in other.stderr and "export ROUST_TOKEN=" in other.stdout
     assert (contents(folder), context.read_bytes()) == before
 
+    (folder / "membership.json").unlink()
+    beside_keys = production.roust("cluster", "init", *production.options("server-1", "server"), code=1)
+    assert "holds another cluster's keys" in beside_keys.stderr
+
 
 @pytest.mark.parametrize(
     ("args", "complaint"),
@@ -116,6 +120,32 @@ async def test_a_revoked_node_returns_only_with_a_new_token(production):
 
     cluster.start("node-1", token=(await cluster.client.create_token("", "join-node")).secret)
     await cluster.run("welcome-back")
+
+
+async def test_a_node_that_got_a_new_key_after_a_backup_can_be_revoked_after_the_restore(production):
+    cluster = await production.up()
+    backup, keys = (
+        cluster.folder / "backup",
+        shutil.copy(cluster.folder / "server-1/keys.json", cluster.folder),
+    )
+    cluster.roust("cluster", "backup", backup)
+    await cluster.client.revoke_node("node-1")
+    await cluster.stop("node-1")
+    cluster.start("node-1", token=(await cluster.client.create_token("", "join-node")).secret)
+    await cluster.run("web")
+    await cluster.stop("server-1")
+    shutil.rmtree(cluster.folder / "server-1")
+    cluster.init("restore", backup, "--keys", keys)
+    cluster.start("server-1")
+
+    await cluster.client.revoke_node("node-1")
+    await until(lambda: "refused this node's credential" in cluster.log("node-1").rpartition("joined")[2])
+
+
+async def test_a_node_keeps_its_secrets_private_in_a_folder_that_others_can_read(production):
+    (folder := production.folder / "node-1").mkdir(0o755)
+    await (await production.up()).run("web")
+    assert [path.name for path in folder.iterdir() if path.stat().st_mode & 0o077] == []
 
 
 async def test_a_token_given_as_a_flag_does_not_stay_on_the_command_line(production):

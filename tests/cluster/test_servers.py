@@ -11,6 +11,8 @@ from roust import Refused
 from roust_cli.dev.layout import LOOPBACK
 from roust_protocol.credentials import TLS_NAME, Credential
 from roust_protocol.files import read_json
+from roust_server.log.founding import plant
+from roust_server.log.jetstream import SNAPSHOTS
 from roust_server.supervisor.bus_metadata import Files
 from tests.cluster.harness import alive, until
 
@@ -46,7 +48,7 @@ async def test_one_server_grows_to_three_with_its_jobs_and_then_survives_its_own
 async def test_a_dead_server_is_replaced_and_the_newcomer_then_holds_the_quorum(production):
     cluster = await production.up(servers=3)
     await cluster.run("before")
-    with pytest.raises(Refused, match="server-1 is running; stop it"):
+    with pytest.raises(Refused, match="server-1 was heard just now; stop it"):
         await cluster.client.remove_server("server-1")
     await cluster.stop("server-1", signal.SIGKILL)
     shutil.rmtree(cluster.folder / "server-1")
@@ -153,3 +155,46 @@ async def test_the_log_survives_every_nats_server_deleting_its_metadata_as_on_a_
 
     assert [job.key.id for job in await cluster.client.jobs()] == ["before"]
     await cluster.settled(3)
+
+
+async def test_a_seed_is_planted_again_over_the_wreck_of_an_upload(bare_bus):
+    store, connection = await bare_bus.store(), await bare_bus.storage()
+    await store.create(1)
+    await store.save_snapshot(0, b"seed")
+    await connection.client.jetstream().purge_stream(f"OBJ_{SNAPSHOTS}", subject=f"$O.{SNAPSHOTS}.C.>")
+    assert await store.list_snapshots() == [0]
+
+    await plant(store, b"seed")
+    assert await store.load_snapshot(0) == b"seed"
+
+
+@pytest.mark.parametrize("moment", ["bus/bus-*/seed", "bus/bus-*/jetstream/*/streams/roust-log"])
+async def test_the_first_server_loses_nothing_if_it_dies_while_the_log_moves(production, moment):
+    cluster = await production.up(nodes=0)
+    await cluster.client.run_job(cluster.job("before"))
+    cluster.start("server-2")
+    cluster.start("server-3")
+    # Should the moment be missed, it dies just after the move.
+    folder = cluster.folder / "server-1"
+    await until(lambda: any(folder.glob(moment)) or "now replicated" in cluster.log("server-1"))
+    await cluster.stop("server-1", signal.SIGKILL)
+
+    cluster.start("server-1")
+    await cluster.settled(3)
+    assert [job.key.id for job in await cluster.client.jobs()] == ["before"]
+
+
+async def test_a_first_server_put_back_from_before_the_growth_does_not_lead_a_second_log(production):
+    cluster = await production.up(nodes=0)
+    folder, copy = cluster.folder / "server-1", cluster.folder / "copy"
+    await cluster.stop("server-1")
+    shutil.copytree(folder, copy)
+    for name in ("server-1", "server-2", "server-3"):
+        cluster.start(name)
+    await cluster.settled(3)
+    await cluster.stop("server-1")
+    shutil.rmtree(folder)
+    copy.rename(folder)
+
+    assert await cluster.exit_code(cluster.start("server-1")) == 1
+    assert "is a copy from before the cluster grew" in cluster.log("server-1")

@@ -10,10 +10,10 @@ import pytest
 
 from roust_agent.core.alloc import AllocRun
 from roust_agent.core.node import Memory
+from roust_agent.identity import Identity
 from roust_agent.journal import SqliteJournal
 from roust_agent.keeper import journal as keeper_journal
 from roust_agent.keeper.messages import Exited, RunId
-from roust_cli.daemons.agent import Identity
 from roust_protocol.credentials import Credential
 from roust_protocol.files import read_json
 from roust_protocol.keys import Claims, Key
@@ -135,7 +135,8 @@ def test_the_files_of_a_server_a_node_and_an_operator_are_read(folder):
     assert server.membership() == Membership(SERVER, "cluster-1", (SERVER,)) and len(server.own_id()) == 8
     assert CertificateAuthority(keys.ca, keys.ca_key).issue("server-1.example", 1_900_000_000)
     check_credential(identity.credential, "node")
-    assert keys.key_of_node("n1", identity.credential.jwt) and identity.credential.expires_at == 1_900_000_000
+    assert keys.node_signer.has_issued(identity.credential.jwt)
+    assert identity.credential.expires_at == 1_900_000_000
     context = Credential.load(folder / "context.json")
     check_credential(context, "client")
     assert keys.client_signer.has_issued(context.jwt)

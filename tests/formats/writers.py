@@ -12,10 +12,10 @@ import msgspec
 from roust_agent import journal as agent_journal
 from roust_agent.core.alloc import AllocRun
 from roust_agent.core.node import Memory
+from roust_agent.identity import Identity
 from roust_agent.keeper import journal as keeper_journal
 from roust_agent.keeper.folder import JOURNAL
 from roust_agent.keeper.messages import Exited, Forget, RunId
-from roust_cli.daemons.agent import Identity
 from roust_protocol import credentials, files
 from roust_protocol.model.members import Server
 from roust_server.bus.authority import Authority

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from roust import Unreachable
 from roust_protocol.errors import RoustError
-from roust_server.events import NodeFellSilent
+from roust_server.events import NodeFellSilent, NodeLagged
 from tests.sim.cluster import SETTINGS, Sim
 from tests.sim.jobs import service
 from tests.sim.network import Weather
@@ -152,3 +152,19 @@ def test_an_evaluation_can_be_watched_to_its_end(sim):
     sim.join("n1")
     sim.run_for(1)
     assert (seen[0], seen[-1]) == ("blocked", "complete")
+
+
+def test_heartbeats_that_queue_behind_a_stuck_append_make_no_node_lag(sim):
+    for server in sim.servers[1:]:
+        sim.kill(server)
+    sim.join("n1")
+    sim.settle()
+    sim.client.cluster()  # so that the next append is the one with the job's order
+    sim.storage.down = True
+    sim.operator.spawn(sim.async_client.run_job(service("web")))
+    sim.run_for(25)
+    sim.storage.down = False
+    sim.settle()
+
+    assert [d.event for _, d, _ in sim.promises.history if isinstance(d.event, NodeLagged)] == []
+    assert len(sim.running("web")) == 1

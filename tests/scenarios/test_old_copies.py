@@ -3,7 +3,7 @@
 import pytest
 
 from roust import Disconnect
-from tests.sim.jobs import service
+from tests.sim.jobs import batch, service
 from tests.sim.network import Weather
 
 
@@ -139,3 +139,19 @@ def test_late_messages_and_unseen_takeovers_do_not_put_a_node_ahead(sim):
         sim.network.weather = Weather()
     sim.settle()
     assert not sim.promises.rare["node ahead"] and len(sim.running("new")) == 10
+
+
+def test_a_node_that_is_ahead_remembers_what_succeeded_however_long_the_outage_was(sim):
+    sim.join("n1", memory=250)
+    sim.client.run_job(batch("work", 6))
+    copy = sim.copy_data()
+    sim.settle()
+    for server in sim.servers:
+        sim.kill(server)
+    sim.run_for(sim.settings.timings.keep_allocs + 400)
+    sim.put_back(copy)
+    sim.run_for(30)
+
+    sim.client.recover()
+    sim.settle()
+    assert len(sim.ever_ran("work")) == 6

@@ -105,7 +105,7 @@ HARMLESS = {
     "replaced work that has exited": evidence(cut_off=[cut_off(next="new", exited_at=2)]),
 }
 
-NO_SPARE = "quorum warning: the loss of one more server would stop the cluster; stop none before server-3"
+NO_SPARE = "quorum warning: the loss of one more server would stop the cluster; bring server-3 back"
 THIRD_DOWN = "servers problem: server-3, at host-3:4650, is down ... `roust cluster remove server-3`"
 NO_LEADER = "leader problem: no leader answers"
 

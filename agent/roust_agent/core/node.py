@@ -124,8 +124,9 @@ class NodeMachine:
         return min(self._next_beat, self.workload.next_time()) if self.workload.knows_keeper else NEVER
 
     def forget_finished(self, disk_is_full: bool, now: float) -> None:
-        """Only time in contact counts, since after an outage a restored cluster may ask what has ended."""
-        self.workload.clean_up(min(now, self._last_contact) - self._timings.keep_allocs, disk_is_full)
+        """Only under a leader that we follow: a cluster that has lost history will ask what has ended."""
+        until = min(now, self._last_contact) if self._in_step else -NEVER
+        self.workload.clean_up(until - self._timings.keep_allocs, disk_is_full)
 
     def _accept(self, message: Stamped, now: float) -> bool:
         """Whether to follow it. What does not continue our history is put to the leader, in a Hello."""

@@ -1,15 +1,15 @@
 """Starting an agent."""
 
-from hashlib import sha256
 from pathlib import Path
 from secrets import token_bytes
 
 import structlog
-from msgspec import Struct, ValidationError, convert, to_builtins
+from msgspec import ValidationError, convert, to_builtins
 from msgspec.structs import replace
 
 from roust_agent.config import AgentConfig
 from roust_agent.daemon import run_agent
+from roust_agent.identity import Identity
 from roust_cli.configuration import host_name
 from roust_cli.daemons.joining import join
 from roust_protocol.connection import Connection
@@ -17,7 +17,6 @@ from roust_protocol.credentials import Credential, parse_addresses
 from roust_protocol.daemon import run_daemon
 from roust_protocol.errors import Denied, RoustError, Unreachable
 from roust_protocol.files import read_json, write_json
-from roust_protocol.keys import Key
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Fingerprint
 from roust_protocol.subjects import check_name
@@ -25,18 +24,6 @@ from roust_protocol.subjects import check_name
 log = structlog.get_logger()
 
 _PROBE_PATIENCE = 2.0
-
-
-class Identity(Struct, frozen=True):
-    """Stored in the node's data folder."""
-
-    secret: bytes
-    token: str = ""  # the id of the one that it joined with
-    credential: Credential | None = None
-
-    def key_for(self, token: Credential) -> Key:
-        """A join can be repeated if its answer was lost, and the same token cannot undo a revocation."""
-        return Key("user", sha256(self.secret + token.name.encode()).digest())
 
 
 def run_node(config: AgentConfig) -> None:

@@ -56,14 +56,14 @@ def _as_it_joined(config: ServerConfig, folder: ServerFolder) -> Server:
 
 
 def _as_it_will_join(config: ServerConfig, folder: ServerFolder) -> Server:
-    folder.check_unused()
     if not config.join:
         raise RoustError(
             f"{folder.path} belongs to no cluster; found one with `roust cluster init`, or give --join a"
             " token from `roust token create --join server`"
         )
-    known = Credential.from_token(config.join).servers[0]
-    host = config.address or _own_address_towards(known)
+    token = Credential.from_token(config.join)
+    folder.check_unused(token.ca)
+    host = config.address or _own_address_towards(token.servers[0])
     return check_server(Server(config.name or host_name(), "new", host, config.port or PORT))
 
 

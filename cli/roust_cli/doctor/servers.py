@@ -32,7 +32,12 @@ def quorum(evidence: Evidence) -> Iterator[Finding]:
     servers, votes = evidence.servers, evidence.survey.quorum
     assert votes
     absent = listed(server.name for server in servers if not (server.up and server.bus_running))
-    if votes.spare < 0:
+    if votes.spare < 0 and not absent:
+        yield problem(
+            "all servers run, but the log's copies are not in touch",
+            "an election takes a few seconds; if this lasts, check their disks and second ports",
+        )
+    elif votes.spare < 0:
         yield problem(
             f"the quorum is lost: it needs {votes.needed} of {votes.voters}, and has {votes.in_touch}",
             f"start or reconnect {absent}; if most are gone for good, `roust cluster restore` a backup",
@@ -50,7 +55,7 @@ def quorum(evidence: Evidence) -> Iterator[Finding]:
     elif not votes.spare:
         yield warning(
             "the loss of one more server would stop the cluster",
-            f"stop none before {absent} is back",
+            f"bring {absent} back before stopping another",
         )
 
 

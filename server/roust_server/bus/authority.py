@@ -14,7 +14,7 @@ import msgspec
 
 from roust_protocol import subjects
 from roust_protocol.credentials import Credential, Role
-from roust_protocol.keys import Claims, Key
+from roust_protocol.keys import Key
 from roust_protocol.model.members import digest_of
 from roust_protocol.requests import MAX_WAIT
 
@@ -102,11 +102,6 @@ class Authority(msgspec.Struct, frozen=True):
     def client_jwt(self, name: str, key: str, expires_at: float | None) -> str:
         return self._scoped(self.client_signer, subjects.check_name(name, "client"), key, expires_at)
 
-    def key_of_node(self, name: str, jwt: str) -> str | None:
-        """If we issued this credential, and to that node."""
-        claims = Claims.of(jwt) if self.node_signer.has_issued(jwt) else None
-        return claims.key if claims and claims.name == name else None
-
     def for_node(self, name: str, servers: tuple[str, ...], expires_at: float | None = None) -> Credential:
         key = Key("user")
         return Credential(
@@ -125,7 +120,13 @@ class Authority(msgspec.Struct, frozen=True):
 
     def for_front(self, name: str, servers: tuple[str, ...]) -> Credential:
         """It answers nodes and clients, so it can reach nothing that is stored."""
-        among_servers = [subjects.PING, subjects.ROSTER, subjects.GOSSIP, subjects.pulse(name)]
+        among_servers = [
+            subjects.PING,
+            subjects.ROSTER,
+            subjects.GOSSIP,
+            subjects.pulse(name),
+            subjects.reminder("*"),
+        ]
         inboxes = [_own_inbox("client", "*"), _own_inbox("server", "*")]
         publish = [subjects.to_node("*"), subjects.NEW_LEADER, *inboxes, *among_servers]
         hear = [subjects.from_node("*"), subjects.from_client("*"), subjects.health("*"), *among_servers]

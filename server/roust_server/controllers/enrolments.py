@@ -21,7 +21,8 @@ def enrol(state: State, command: EnrolNode, event: Commanded, now: float) -> lis
         raise Refused(f"{name} was revoked; to let it in again, join it with a new token")
     if holder and holder.key == command.key and not holder.revoked_by:
         return [replace(holder, expires_at=max(holder.expires_at, now + event.credential_life))]
-    if not holder.revoked_by and holder.expires_at > now if holder else node is not None:
+    in_force = holder and not holder.revoked_by and holder.expires_at > now
+    if in_force or (node and not holder):
         raise Refused(
             f'another machine has joined as "{name}"; give this one a name of its own,'
             f" or, if that one is gone for good, free the name with `roust node revoke {name}`"
@@ -30,9 +31,14 @@ def enrol(state: State, command: EnrolNode, event: Commanded, now: float) -> lis
 
 
 def renew(state: State, event: CredentialRenewed) -> list[Change]:
-    """A node that joined after a backup was taken is enrolled again by this."""
+    """A key that the log does not know was enrolled after a backup was taken, and so is the newer."""
     known = state.members.enrolments.get(event.node)
-    return [Enrolment(event.node, event.key, event.expires_at, known.token if known else "")]
+    if known and known.revoked_by:
+        return [Revocation(event.key, event.expires_at)]
+    if known and known.key == event.key:
+        return [replace(known, expires_at=event.expires_at)]
+    superseded: list[Change] = [Revocation(known.key, known.expires_at)] if known else []
+    return [*superseded, Enrolment(event.node, event.key, event.expires_at)]
 
 
 def revoke(state: State, command: RevokeNode, actor: str, now: float) -> tuple[list[Change], Outcome]:

@@ -31,6 +31,9 @@ class Liveness:
 
     def note_applied(self, node: Node, applied: int, now: float) -> NodeLagged | NodeFellSilent | None:
         """A busy node is always a little behind; one that lags makes no progress at all."""
+        now = max(
+            now, self._listening_since
+        )  # heartbeats that queued behind a stuck append had no orders yet
         if applied == self._state.desired_versions[node.name]:
             self._stuck.pop(node.name, None)
             return NodeLagged(node.name, False) if node.status == "lagging" else None

@@ -50,7 +50,7 @@ class _Owed:
     revisions: dict[str, dict[str, int]] = field(default_factory=dict)
     strangers: dict[str, str] = field(default_factory=dict)  # their ids
     rejected: dict[str, str] = field(default_factory=dict)
-    renewals: dict[str, None] = field(default_factory=dict)
+    renewals: dict[str, str] = field(default_factory=dict)  # the credential that it showed
     vouched: dict[str, Stamp] = field(default_factory=dict)  # by id: its stamp, which our history includes
 
 
@@ -67,10 +67,10 @@ class NodeDesk:
 
     def hear(self, name: str, message: FromNode, at: float) -> None:
         state = self._state
-        if state.members.is_revoked(name):  # the bus will drop it too, once it has been told
-            return
         if isinstance(message, Renew):
             self._renew(name, message, at)
+            return
+        if state.members.is_revoked(name):  # the bus will drop it too, once it has been told
             return
         node = state.nodes.get(name)
         node_id = message.fingerprint.id if isinstance(message, Hello | Recollection) else message.node_id
@@ -112,7 +112,7 @@ class NodeDesk:
     def _renew(self, name: str, message: Renew, at: float) -> None:
         if name not in self._owed.renewals and (renewal := self._issuer.renewal(name, message.jwt, at)):
             self._submit(renewal)
-        self._owed.renewals[name] = None
+        self._owed.renewals[name] = message.jwt
 
     def _take_recollection(self, name: str, page: Recollection, at: float) -> None:
         if self._state.has_rejoined(name):
@@ -179,8 +179,8 @@ class NodeDesk:
                 yield name, Ack(*to(node_id), None)
         for name, node_id in owed.rejected.items():
             yield name, Rejected(*to(node_id))
-        for name in owed.renewals:
-            if renewed := self._issuer.credential_of(name):
+        for name, jwt in owed.renewals.items():
+            if renewed := self._issuer.renewed(name, jwt):
                 yield name, renewed
 
     def _gets_orders(self, node: Node) -> bool:

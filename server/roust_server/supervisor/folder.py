@@ -24,6 +24,7 @@ class Membership(Struct, frozen=True):
     mesh: str = ""  # the name of that bus
     index: int = 0  # of the roster that this is from
     removed: bool = False
+    outdated: bool = False  # it is a copy from before the cluster grew
 
     @property
     def peers(self) -> tuple[Server, ...]:
@@ -51,12 +52,14 @@ class ServerFolder:
         """The membership is written last."""
         return self._membership.exists()
 
-    def check_unused(self) -> None:
-        """What a join or a founding that was cut short has left does not count."""
+    def check_unused(self, ca: bytes) -> None:
+        """For the cluster that has this CA. What an earlier try at that has left does not count."""
         if self.has_joined or any(self.path.glob("bus/*/jetstream")):
             raise RoustError(
                 f"{self.path} holds a cluster's data already; give an empty folder as --data-dir"
             )
+        if self.keys.exists() and self.authority().ca != ca:
+            raise RoustError(f"{self.keys} holds another cluster's keys; give an empty folder as --data-dir")
 
     def lock(self) -> None:
         """Until this process ends."""
@@ -94,6 +97,14 @@ class ServerFolder:
         """The snapshot that the bus's log is to begin with, until it has been planted."""
         return self.bus(mesh) / "seed"
 
-    def discard_buses(self, but: str) -> None:
-        for folder in set(self.path.glob("bus/*")) - {self.bus(but)}:
+    def discard_attempts(self, but: str = "") -> None:
+        """The replicated buses that were proposed and came to nothing."""
+        for folder in set(self.path.glob("bus/*")) - {self.bus(but), self.bus("")}:
             shutil.rmtree(folder, ignore_errors=True)
+
+    def retire_seed(self, mesh: str) -> None:
+        """Only once it has been read back from the bus. This is the one place where a log is deleted."""
+        if mesh:
+            shutil.rmtree(self.bus(""), ignore_errors=True)
+        with writing(self.seed(mesh)):
+            self.seed(mesh).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from secrets import token_hex
 import structlog
 from msgspec.structs import replace
 
-from roust_protocol.files import write_private
+from roust_protocol.files import Unwritable, write_private
 from roust_server.log.founding import seed_of
 from roust_server.log.replica import Replica
 from roust_server.log.store import Unavailable
@@ -40,12 +40,10 @@ async def grow(parts: Parts, extra_patience: float) -> None:
         write_private(parts.folder.seed(mesh), await seed_of(state))
         await parts.bus.run(mesh, parts.membership.peers)
         await _persist(lambda: parts.store.create(COPIES), _PATIENCE)
-        parts.remember(replace(parts.membership, mesh=mesh))
+        await _persist(lambda: _commit(parts, mesh), None)
     except TimeoutError:
-        (log.warning if extra_patience > _ELECTION_PATIENCE else log.info)(  # a miss or two is ordinary
-            "the servers did not form a replicated bus, and will try again; if this goes on, check that each"
-            " can reach the others' second port"
-        )
+        say = log.warning if extra_patience > _ELECTION_PATIENCE else log.info  # a miss or two is ordinary
+        say(f"the servers did not form a replicated bus, and will try again; if this goes on, {_cure(parts)}")
     else:
         log.info("the log is now replicated", servers=len(parts.membership.servers))
     finally:
@@ -57,6 +55,20 @@ async def _demand_followers(parts: Parts, mesh: str) -> None:
     peers = map(parts.gossip.of, parts.membership.peers)
     if sum(peer.up and peer.bus == mesh and peer.bus_has_leader for peer in peers) < COPIES - 1:
         raise Unavailable
+
+
+async def _commit(parts: Parts, mesh: str) -> None:
+    """A write that failed may have landed, so from here there is no way back to the old log."""
+    try:
+        parts.remember(replace(parts.membership, mesh=mesh))
+    except Unwritable as error:
+        raise Unavailable from error
+
+
+def _cure(parts: Parts) -> str:
+    if absent := [server.name for server in parts.gossip.everyone() if not server.up]:
+        return f"start {absent[0]}, or run `roust cluster remove {absent[0]}`"
+    return "check that each can reach the others' second port"
 
 
 async def _persist(attempt: Callable[[], Awaitable[None]], patience: float | None) -> None:

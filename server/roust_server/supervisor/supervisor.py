@@ -5,21 +5,17 @@ import contextlib
 import signal
 from functools import partial
 
-import msgspec
 import structlog
-from msgspec.structs import replace
 
 from roust_protocol import subjects
-from roust_protocol.bus import Envelope
-from roust_protocol.errors import RoustError
 from roust_protocol.files import Unwritable
-from roust_protocol.views import Roster
 from roust_server.bus.copies import standing_of
 from roust_server.bus.nats_server import NatsServer
 from roust_server.config import ServerConfig
 from roust_server.log.founding import plant
 from roust_server.log.store import Unavailable
 from roust_server.supervisor.alignment import align
+from roust_server.supervisor.belonging import Belonging
 from roust_server.supervisor.bus_watch import BusWatch
 from roust_server.supervisor.folder import ServerFolder
 from roust_server.supervisor.growth import COPIES, grow
@@ -42,16 +38,15 @@ async def supervise(config: ServerConfig, folder: ServerFolder, program: NatsSer
 class _Supervisor:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        self._roster: Roster | None = None
+        self._belonging = Belonging(parts)
         self._clock = asyncio.get_running_loop().time
         self._next_growth, self._growth_pause = 0.0, 0.0
         self._complaint = ""
 
     async def run(self) -> None:
         parts = self._parts
-        self._check_still_a_member()
+        self._belonging.check()
         log.info("starting", address=parts.me.address, cluster=parts.membership.cluster)
-        await parts.front.subscribe(subjects.ROSTER, self._on_roster)
         await parts.front.subscribe(subjects.health("*"), partial(parts.gossip.answer, parts.front))
         await parts.front.subscribe(subjects.pulse(parts.me.name), parts.on_pulse)
         await parts.gossip.join(parts.front)
@@ -59,8 +54,7 @@ class _Supervisor:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(parts.gossip.spread(), name="gossip")
                 tasks.create_task(self._watch_bus(), name="bus")
-                if parts.membership.is_waiting:
-                    tasks.create_task(self._listen_to_first_server(), name="first server")
+                tasks.create_task(self._belonging.listen(), name="belonging")
                 while True:
                     await self._pass()
                     await asyncio.sleep(_PASS)
@@ -69,7 +63,7 @@ class _Supervisor:
 
     async def _pass(self) -> None:
         try:
-            self._follow_roster()
+            self._belonging.follow()
             await self._run_processes()
             await self._plant_seed()
             await self._consider_growing()
@@ -79,30 +73,6 @@ class _Supervisor:
             self._complaint = str(error)
         else:
             self._complaint = ""
-
-    async def _on_roster(self, envelope: Envelope) -> None:
-        with contextlib.suppress(msgspec.DecodeError):  # from a release that we do not understand
-            self._roster = msgspec.msgpack.decode(envelope.data, type=Roster)
-
-    def _follow_roster(self) -> None:
-        known, roster = self._parts.membership, self._roster
-        if roster is None or roster.index < known.index:
-            return
-        servers = tuple(roster.servers)
-        news = replace(
-            known, servers=servers, mesh=known.mesh or roster.cluster.bus, removed=known.me not in servers
-        )
-        if news != known:
-            self._parts.remember(replace(news, index=roster.index))
-            log.info("the servers are", names=",".join(server.name for server in servers))
-        self._check_still_a_member()
-
-    def _check_still_a_member(self) -> None:
-        if self._parts.membership.removed:
-            raise RoustError(
-                f"{self._parts.me.name} was removed from its cluster; to make it a server again, empty"
-                f" {self._parts.folder.path} and start it with --join"
-            )
 
     async def _run_processes(self) -> None:
         parts, membership = self._parts, self._parts.membership
@@ -114,17 +84,16 @@ class _Supervisor:
         is_new = parts.bus.plan is None or parts.bus.mesh != mesh
         await parts.bus.run(mesh, membership.peers)
         parts.start_scheduler()
-        if is_new and not parts.folder.seed(mesh).exists():
-            parts.folder.discard_buses(but=mesh)
+        if is_new:
+            parts.folder.discard_attempts(but=mesh)
 
     async def _plant_seed(self) -> None:
         parts, mesh = self._parts, self._parts.membership.mesh
-        if (seed := parts.folder.seed(mesh)).exists():
+        if (seed := parts.folder.seed(mesh)).exists() and not parts.membership.is_waiting:
             with contextlib.suppress(Unavailable):
                 await parts.store.create(COPIES if mesh else 1)
                 await plant(parts.store, seed.read_bytes())
-                seed.unlink()
-                parts.folder.discard_buses(but=mesh)
+                parts.folder.retire_seed(mesh)
 
     async def _consider_growing(self) -> None:
         parts = self._parts
@@ -137,24 +106,12 @@ class _Supervisor:
             finally:
                 self._next_growth = self._clock() + pause
 
-    async def _listen_to_first_server(self) -> None:
-        """Until there is a bus for all, that server's own is where we hear what to do."""
-        parts, first = self._parts, self._parts.membership.servers[0]
-        log.info(f"waiting for three servers to be up; until then {first.name} works alone")
-        there = parts.connect(parts.authority.for_front(parts.me.name, (first.address,)))
-        await there.subscribe(subjects.ROSTER, self._on_roster)
-        await parts.gossip.join(there)
-        await parts.gossip.tell()
-        while parts.membership.is_waiting:
-            await asyncio.sleep(_PASS)
-        await there.aclose()
-
     async def _watch_bus(self) -> None:
         parts, watch = self._parts, BusWatch(self._parts)
         while True:
             await asyncio.sleep(_LOOK)
             members = await watch.look()
-            if members and self._roster and self._roster.cluster.leader == parts.me.name:
+            if members and self._belonging.leader == parts.me.name:
                 up = sum(server.up and server.bus_running for server in parts.gossip.everyone())
                 await align(parts.membership.servers, up, members, parts.administration, parts.copies)
 
