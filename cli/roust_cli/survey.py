@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from roust import Client
 from roust_protocol.errors import Denied, Unreachable
-from roust_protocol.health import SILENCE, ServerHealth
+from roust_protocol.health import SILENCE, ServerHealth, copies_for
 from roust_protocol.model.records import Cluster
 from roust_protocol.views import Roster
 
@@ -86,8 +86,8 @@ class Survey(Struct, frozen=True):
         )
         if len(self.servers) < expected.servers:
             found.append(f"it lists {len(self.servers)} of {expected.servers} servers")
-        if len(self.holders) < FULL_COPIES <= len(self.servers):
-            found.append(f"the log has {len(self.holders)} of its {FULL_COPIES} copies")
+        if len(self.holders) < (copies := copies_for(len(self.servers))) <= len(self.servers):
+            found.append(f"the log has {len(self.holders)} of its {copies} copies")
         return found
 
     def state_of(self, server: ServerHealth) -> ServerState:

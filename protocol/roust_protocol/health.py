@@ -9,6 +9,11 @@ SILENCE = 3.0  # servers report twice a second, and one that has not for this lo
 _HARMLESS_LAG = 16  # a copy of a busy log is always a little behind
 
 
+def copies_for(servers: int) -> int:
+    """How many copies of the log a replicated bus keeps. An even number would outlast no further loss."""
+    return 5 if servers >= 5 else 3
+
+
 class ServerHealth(Struct, frozen=True):
     """The fields after `heard` are as the server last reported them, and are empty if it never has."""
 

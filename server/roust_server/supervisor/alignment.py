@@ -2,6 +2,7 @@
 
 import structlog
 
+from roust_protocol.health import copies_for
 from roust_protocol.model.members import Server
 from roust_server.bus.administration import Administration, Group, Peer
 from roust_server.bus.copies import Copies, Stream
@@ -37,6 +38,5 @@ def _next_count(stream: Stream, servers: int) -> int:
         return (
             held  # the bus has missed its chance to replace a copy; it gets another as the count goes back up
         )
-    if servers >= 5:
-        return 5
-    return stream.copies if servers == 4 and stream.copies > 3 else 3
+    is_replacing_the_fifth = servers == 4 and stream.copies == 5
+    return stream.copies if is_replacing_the_fifth else copies_for(servers)
