@@ -15,7 +15,8 @@ log = structlog.get_logger()
 
 Files = dict[str, bytes]  # by their paths inside the record
 
-_ESSENTIAL = ("meta.inf", "peers.idx", "msgs")
+_SHORTEST_SNAPSHOT = 28  # bytes of header and checksum
+_ESSENTIAL = ("meta.inf", "peers.idx")
 
 
 class BusMetadata:
@@ -29,7 +30,7 @@ class BusMetadata:
         """None too if it changed while it was being read."""
         try:
             self._read = self._listing()
-            if self._read == self._kept or not self._is_whole():
+            if self._read == self._kept or not self._is_whole() or self._failed_snapshots("_meta_"):
                 return None
             files = {str(path.relative_to(self._record)): path.read_bytes() for path, _, _ in self._read}
             return files if self._listing() == self._read else None
@@ -41,13 +42,19 @@ class BusMetadata:
         write_json(self._copy, files)
         self._kept = self._read
 
-    def put_back(self) -> None:
-        """If it is missing. Raises RoustError."""
-        if self._is_whole() or not self._copy.exists():
+    def repair(self) -> None:
+        """Undo what a full disk did. Only while nats-server is not running. Raises RoustError."""
+        for snapshot in self._failed_snapshots("*"):
+            snapshot.unlink()
+        if not self._copy.exists():
+            return
+        files = read_json(self._copy, Files)
+        had_snapshot = any(name.startswith("snapshots/") for name in files)
+        if self._is_whole() and (not had_snapshot or any(self._record.glob("snapshots/*"))):
             return
         draft = self._copy.with_name("metadata.new")
         shutil.rmtree(draft, ignore_errors=True)
-        for name, content in read_json(self._copy, Files).items():
+        for name, content in files.items():
             write_private(draft / name, content)
         shutil.rmtree(self._record, ignore_errors=True)
         with writing(self._record):
@@ -56,8 +63,16 @@ class BusMetadata:
             draft.rename(self._record)
         log.warning("put back the record of the bus's streams, which nats-server deletes when its disk fills")
 
+    def _failed_snapshots(self, groups: str) -> list[Path]:
+        """On a full disk nats-server leaves an empty one, for which its next start deletes the good one."""
+        snapshots = self._record.parent.glob(f"{groups}/snapshots/snap.*")
+        return [path for path in snapshots if path.stat().st_size < _SHORTEST_SNAPSHOT]
+
     def _is_whole(self) -> bool:
-        return all((self._record / name).exists() for name in _ESSENTIAL)
+        files = (self._record / name for name in _ESSENTIAL)
+        return (self._record / "msgs").exists() and all(
+            file.exists() and file.stat().st_size for file in files
+        )
 
     def _listing(self) -> list[tuple[Path, int, int]]:
         files = ((path, path.stat()) for path in sorted(self._record.rglob("*")) if path.is_file())

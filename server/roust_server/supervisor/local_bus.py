@@ -106,7 +106,7 @@ class LocalBus:
         if not self.has_room:
             raise RoustError(f"the disk of {self._folder.path} is full; free some space outside that folder")
         if self.metadata:
-            self.metadata.put_back()
+            self.metadata.repair()
 
     def _renew_certificate(self) -> None:
         ca, expiry = (
