@@ -33,9 +33,7 @@ async def run(tarball, folder, seed, steps, timings):
                 await _calm(cluster, history)
             except* Stuck as errors:
                 stuck = [(now(), "it_recovers", str(error)) for error in _leaves(errors)]
-                for words in (("cluster", "status"), ("node", "status"), ("job", "status")):
-                    with open(folder / "status.txt", "a") as file:
-                        file.write((await cluster.cli(*words))[1])
+                await _keep_evidence(cluster)
     _summarise(history, now() - began)
     return verdict(history, folder, stuck)
 
@@ -76,6 +74,14 @@ async def _calm(cluster, history):
     await cluster.until_whole(RECOVERY)
     history.settled = now() + 1  # the news of the last exit is on its way
     await asyncio.sleep(1 + 2 * history.timings.node_silence)  # every timer that acts on silence has run
+
+
+async def _keep_evidence(cluster):
+    for machine in cluster.machines:
+        await machine.do(
+            "run", ["tar", "--create", "--file", "/shared/data.tar", "--directory", "/data", "roust"], {}
+        )
+    (cluster.folder / "status.txt").write_text((await cluster.cli("cluster", "status"))[1])
 
 
 def verdict(history, folder, also_broken):
