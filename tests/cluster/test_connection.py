@@ -209,3 +209,14 @@ async def test_an_order_or_a_listing_of_several_parts_gets_through(cluster):
         await cluster.client.scale_job("a", count)
     versions = await cluster.client.job_versions("a")
     assert [version.spec.groups[0].tasks for version in versions] == [jobs[0].groups[0].tasks] * 3
+
+
+async def test_a_client_stops_waiting_for_an_answer_when_a_new_leader_announces_itself(bare_bus):
+    leader = await bare_bus.connect(bare_bus.authority.for_front("server-1", bare_bus.urls))
+    client = await bare_bus.connect(bare_bus.authority.for_client("operator", bare_bus.urls))
+    await leader.subscribe(subjects.from_client("*"), lambda _: leader.publish(subjects.NEW_LEADER, b""))
+    await leader.client.flush()
+
+    with pytest.raises(NoAnswer) as silence:
+        await asyncio.wait_for(client.request(subjects.from_client("operator"), b"", timeout=600), 60)
+    assert type(silence.value) is NoAnswer

@@ -463,6 +463,16 @@ def test_connecting_to_a_keeper_that_is_just_leaving_succeeds_under_uvloop(tmp_p
     uvloop.run(come_and_go(Agent(tmp_path)))
 
 
+async def test_a_keeper_that_is_killed_while_it_starts_is_started_again(offline, tmp_path, monkeypatch):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nmkdir {tmp_path}/killed 2>&- && kill -9 $$\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+
+    assert (await offline.connect()).runs == ()
+    assert (tmp_path / "killed").exists()
+
+
 async def test_a_keeper_that_cannot_start_says_why(offline):
     offline.folder.mkdir(parents=True)
     (offline.folder / JOURNAL).write_text('{"format": 2}\n')
