@@ -118,6 +118,11 @@ class Cluster:
         """None during an election."""
         return next((self.named(h.name) for h in await self.client.health() if h.leads_stream), None)
 
+    async def copy_ends(self):
+        """The last sequence in each server's own copy of the log."""
+        command = ["python3", "/opt/chaos/log_end.py"]
+        return {server.name: int((await server.do("run", command, {}))[1]) for server in self.servers}
+
     async def until_whole(self, within):
         await until_none(self._missing, within)
 

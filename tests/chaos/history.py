@@ -133,6 +133,8 @@ class History(Struct, kw_only=True):
     exits: list[Exit] = []
     logs: dict[str, str] = {}
     settled: float = inf
+    log_end: int = 0  # the furthest that any server's copy had got when all had settled
+    copy_ends: dict[str, int] = {}  # how far each had got some time later
 
     def harmed(self, harm, start, end, machine=None):
         """Whether a fault did this harm at some time in the span."""

@@ -72,8 +72,10 @@ async def _calm(cluster, history):
 
     await until_none(unsettled, RECOVERY, every=0.5)
     await cluster.until_whole(RECOVERY)
+    history.log_end = max((await cluster.copy_ends()).values())
     history.settled = now() + 1  # the news of the last exit is on its way
     await asyncio.sleep(1 + 2 * history.timings.node_silence)  # every timer that acts on silence has run
+    history.copy_ends = await cluster.copy_ends()
 
 
 async def _keep_evidence(cluster):

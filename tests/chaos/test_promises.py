@@ -119,6 +119,12 @@ def test_a_drained_node_stays_ineligible_until_that_is_called_off(story, at, bro
     assert story.breaks(acknowledged.reads_show_drains) == broken
 
 
+@pytest.mark.parametrize(("end", "broken"), [(110, False), (60, True)])
+def test_no_copy_of_the_log_is_left_behind(story, end, broken):
+    story.history.log_end, story.history.copy_ends = 100, {"s1": 110, "s2": end}
+    assert story.breaks(acknowledged.every_server_holds_the_log) == broken
+
+
 @pytest.mark.parametrize("resource", ["cpu", "memory"])
 @pytest.mark.parametrize(
     ("at", "node", "broken"), [(5.1, "n1", False), (4.9, "n2", False), (4.9, "n1", True)]

@@ -10,6 +10,7 @@ CHECKS = [
     acknowledged.versions_follow_on,
     acknowledged.reads_show_jobs,
     acknowledged.reads_show_drains,
+    acknowledged.every_server_holds_the_log,
     room.no_node_is_overcommitted,
     room.no_alloc_runs_twice_at_once,
     batch.success_is_final,

@@ -48,6 +48,15 @@ def reads_show_drains(history):
                 break
 
 
+def every_server_holds_the_log(history):
+    for server, end in history.copy_ends.items():
+        if end < max(history.log_end, 1):
+            yield (
+                history.settled,
+                f"{server}'s copy of the log ends at {end}, and another's at {history.log_end}",
+            )
+
+
 def _reads_after(reads, commands):
     """Each read, with the last of the commands that was answered before it was asked."""
     answers = [command.answered for command in commands]
