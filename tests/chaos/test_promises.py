@@ -153,7 +153,7 @@ def test_acknowledged_success_is_not_run_again(story, alloc, at, broken):
 @pytest.mark.parametrize(("harm", "broken"), [(harms.SILENCE, True), (harms.KILLS_TASKS, False)])
 def test_a_node_remembers_a_success_unless_its_keeper_died(story, harm, broken):
     story.run(1, "a", "sums", succeeded=2, ended=2)
-    story.fault(2, 3, "n1", harm)
+    story.fault(1.5, 1.6, "n1", harm)
     story.run(4, "a", "sums")
     assert story.breaks(batch.success_is_final) == broken
 

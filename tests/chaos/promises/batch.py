@@ -18,7 +18,7 @@ def success_is_final(history):
     # The node knows of a success before any client can, unless the exit did not reach its disk.
     for runs in grouped(history.runs, lambda run: run.alloc).values():
         for done, again in pairwise(runs):
-            span = done.succeeded, again.started, done.node
+            span = done.born, again.started, done.node  # an orphan can finish before it is killed
             if done.succeeded < inf and not any(history.harmed(h, *span) for h in (KILLS_TASKS, FULL_DISK)):
                 yield again.started, f"{again} had succeeded, and its node started it again"
 
