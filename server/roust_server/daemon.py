@@ -16,10 +16,11 @@ from roust_protocol.connection import Connection
 from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
 from roust_protocol.health import SILENCE
+from roust_protocol.model.members import Server
 from roust_server.bus.administration import Administration
 from roust_server.bus.authority import STREAM_ELECTED
 from roust_server.election import serve
-from roust_server.log.jetstream import JetStreamStore
+from roust_server.log.jetstream import STREAM, JetStreamStore
 from roust_server.settings import SchedulerConfig
 from roust_server.world import World
 
@@ -37,10 +38,16 @@ async def run_scheduler(config: SchedulerConfig) -> None:
     ):
         await storage.subscribe(STREAM_ELECTED, storage.abandon_requests)
         store = JetStreamStore(storage, settings.timings.bus_timeout)
-        update_account = Administration(system, settings.timings.bus_timeout).update_account
+        administration = Administration(system, settings.timings.bus_timeout)
         new_seed = partial(os.urandom, 16)
+        ports = administration.update_account, partial(_log_ends, administration)
         tasks.create_task(_show_life(front, name), name="pulse")
-        await serve(World(name, front, store, steady_clock(), new_seed, settings, authority, update_account))
+        await serve(World(name, front, store, steady_clock(), new_seed, settings, authority, *ports))
+
+
+async def _log_ends(administration: Administration, servers: list[Server]) -> list[int]:
+    ends = await administration.copy_ends([server.bus_name for server in servers])
+    return list(ends.get(STREAM, {}).values())
 
 
 async def _show_life(bus: Bus, name: str) -> None:

@@ -64,9 +64,18 @@ async def _follow(world: World, replica: Replica, timekeeper: Timekeeper) -> Non
             if missing or world.clock() - last_sign > timings.leader_silence:
                 deferring_since = deferring_since or world.clock()
                 has_deferred = world.clock() - deferring_since > timings.leader_silence
-                if has_deferred or not _should_defer(replica, timekeeper):
+                may_lead = has_deferred or not _should_defer(replica, timekeeper)
+                if may_lead and await _has_read_every_copy(world, replica):
                     return
         await asyncio.sleep(timings.ping)
+
+
+async def _has_read_every_copy(world: World, replica: Replica) -> bool:
+    """A full disk can leave a copy short, yet fit to be elected. To lead on it would fork the log."""
+    if not replica.state.cluster.bus:
+        return True
+    ends = await world.log_ends(list(replica.state.members.servers.values()))
+    return len(ends) > 1 and max(ends) <= replica.reader.position.sequence
 
 
 def _should_defer(replica: Replica, timekeeper: Timekeeper) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from roust_protocol.bus import Bus
+from roust_protocol.model.members import Server
 from roust_protocol.timings import Clock
 from roust_server.bus.authority import Authority
 from roust_server.log.store import Store
@@ -20,3 +21,4 @@ class World:
     settings: Settings
     authority: Authority
     update_account: Callable[[str], Awaitable[bool]]  # gives the bus a JWT, and says whether it took it
+    log_ends: Callable[[list[Server]], Awaitable[list[int]]]  # of the copies on those of them that answer

@@ -1,9 +1,11 @@
 """`roust server`: growing, replacing, handing over and renewing."""
 
 import asyncio
+import contextlib
 import shutil
 import signal
 import ssl
+from secrets import token_hex
 
 import pytest
 
@@ -198,3 +200,24 @@ async def test_a_first_server_put_back_from_before_the_growth_does_not_lead_a_se
 
     assert await cluster.exit_code(cluster.start("server-1")) == 1
     assert "is a copy from before the cluster grew" in cluster.log("server-1")
+
+
+async def test_a_copy_of_the_log_that_has_stopped_short_is_fetched_again(production):
+    cluster = await production.up(servers=3, nodes=0)
+    name = next(server.name for server in await cluster.settled(3) if not server.leads_stream)
+    (next(cluster.folder.glob(f"{name}/**/roust-log/msgs")) / "2.blk").mkdir()  # its next file cannot be made
+
+    async def a_write_has_failed():
+        padding = {f"PADDING_{number}": token_hex(50_000) for number in range(4)}
+        await cluster.client.run_job(cluster.job("large", env=padding))
+        return "failed to store a msg" in cluster.log(name)
+
+    await until(a_write_has_failed)
+    await cluster.client.run_job(cluster.job("unmistakable"))
+
+    def its_copy():
+        with contextlib.suppress(FileNotFoundError):
+            return b"".join(path.read_bytes() for path in cluster.folder.glob(f"{name}/**/roust-log/msgs/*"))
+
+    await until(lambda: "has stopped short" in cluster.log(name) and b"unmistakable" in (its_copy() or b""))
+    await cluster.settled(3)

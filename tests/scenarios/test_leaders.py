@@ -168,3 +168,20 @@ def test_heartbeats_that_queue_behind_a_stuck_append_make_no_node_lag(sim):
 
     assert [d.event for _, d, _ in sim.promises.history if isinstance(d.event, NodeLagged)] == []
     assert len(sim.running("web")) == 1
+
+
+def test_no_server_leads_on_a_copy_of_the_log_that_has_stopped_short(sim, monkeypatch):
+    sim.join("n1")
+    storage, end, tried = sim.storage, len(sim.storage.frames), []
+    sim.client.run_job(service("web"))
+    for server in sim.servers:
+        sim.kill(server)
+    sim.run_for(1)
+
+    with monkeypatch.context() as short_copy_leads:
+        short_copy_leads.setattr(storage, "read", lambda after, limit: storage.frames[after:end][:limit])
+        short_copy_leads.setattr(storage, "append", lambda process, frame, after: tried.append(after))
+        sim.start(sim.servers[0])
+        sim.run_for(20)
+    assert tried == []
+    assert sim.client.job("web").version == 0

@@ -138,7 +138,7 @@ class Sim:
             process.spawn(Agent(world).run())
         else:
             store, seeds = RemoteStore(self.storage, process), self._new_seed
-            keys = AUTHORITY, self._update_account
+            keys = AUTHORITY, self._update_account, self._log_ends
             process.spawn(
                 serve(server_world.World(name, bus, store, process.clock, seeds, self.settings, *keys))
             )
@@ -278,6 +278,9 @@ class Sim:
         seed = self.rng.randbytes(16)
         self.promises.decided_at[seed] = self.now
         return seed
+
+    async def _log_ends(self, servers):
+        return [len(self.storage.frames)] * 2
 
     async def _update_account(self, jwt):
         return True

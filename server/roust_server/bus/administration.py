@@ -1,5 +1,8 @@
 """Asking nats-server about itself, and to change itself, through its system account."""
 
+import asyncio
+import contextlib
+from collections.abc import Collection
 from typing import TypeVar
 
 import msgspec
@@ -8,6 +11,10 @@ from roust_protocol.bus import NoAnswer
 from roust_protocol.connection import Connection
 from roust_protocol.health import SILENCE
 from roust_server.bus.authority import ACCOUNT_UPDATE
+
+Ends = dict[str, dict[str, int]]  # the last sequence of each copy, by stream and server
+
+_GRACE = 0.2
 
 
 class Peer(msgspec.Struct, frozen=True):
@@ -26,6 +33,7 @@ class Peer(msgspec.Struct, frozen=True):
 
 class Group(msgspec.Struct, frozen=True):
     leader: str = ""
+    raft_group: str = ""
     replicas: list[Peer] = []  # the others
 
     @property
@@ -33,7 +41,21 @@ class Group(msgspec.Struct, frozen=True):
         return [self.leader, *(peer.name for peer in self.replicas)]
 
 
+class _Range(msgspec.Struct):
+    last_seq: int = 0
+
+
+class _Stream(msgspec.Struct):
+    name: str
+    state: _Range = msgspec.field(default_factory=_Range)
+
+
+class _Account(msgspec.Struct):
+    stream_detail: list[_Stream] = []
+
+
 class _JetStream(msgspec.Struct):
+    account_details: list[_Account] = []
     disabled: bool = False
     meta_cluster: Group | None = None
 
@@ -69,6 +91,22 @@ class Administration:
         """The servers that vote on where streams live."""
         status = await self._status(leader_only=True)
         return status.meta_cluster if status else None
+
+    async def copy_ends(self, servers: Collection[str]) -> Ends:
+        """Each server's own word. Once two have answered, the others get only a moment more."""
+        ends: Ends = {}
+
+        async def ask(server: str) -> None:
+            if status := await self._status(server_name=server, accounts=True, streams=True):
+                for stream in (s for account in status.account_details for s in account.stream_detail):
+                    ends.setdefault(stream.name, {})[server] = stream.state.last_seq
+                if any(len(copies) > 1 for copies in ends.values()) and patience.when() is None:
+                    patience.reschedule(asyncio.get_running_loop().time() + _GRACE)
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(None) as patience:
+                await asyncio.gather(*map(ask, servers))
+        return ends
 
     async def expel(self, peer: Peer) -> bool:
         return (

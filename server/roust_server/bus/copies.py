@@ -16,6 +16,10 @@ class Stream(msgspec.Struct, frozen=True):
     cluster: Group = Group()
 
     @property
+    def name(self) -> str:
+        return str(self.config["name"])
+
+    @property
     def copies(self) -> int:
         """That it is meant to have."""
         return int(self.config["num_replicas"])
@@ -44,7 +48,10 @@ class Copies:
 
     async def resize(self, stream: Stream, copies: int) -> None:
         config = msgspec.json.encode(stream.config | {"num_replicas": copies})
-        await self._ask(f"$JS.API.STREAM.UPDATE.{stream.config['name']}", config)
+        await self._ask(f"$JS.API.STREAM.UPDATE.{stream.name}", config)
+
+    async def step_down(self, stream: Stream) -> None:
+        await self._ask(f"$JS.API.STREAM.LEADER.STEPDOWN.{stream.name}", b"")
 
     async def _ask(self, subject: str, data: bytes) -> Stream | None:
         try:

@@ -20,7 +20,7 @@ async def align(
         return
     for stream in await copies.streams() or ():
         if up == len(servers) and (count := _next_count(stream, up)) != stream.copies:
-            log.info("changing the number of copies", stream=stream.config["name"], copies=count)
+            log.info("changing the number of copies", stream=stream.name, copies=count)
             await copies.resize(stream, count)
             return
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import time
+from pathlib import Path
 
 from roust_protocol.errors import RoustError
 from roust_protocol.files import write_private
@@ -61,6 +62,7 @@ class LocalBus:
         self._folder, self._authority, self._me = folder, authority, me
         self._host = listening_host(config, me)
         self._certificate_life = config.timings.certificate_life
+        self._to_drop: list[Path] = []
         self._config_file = folder.path / "nats.conf"
         self.process = Child(
             "nats-server", [program.path, "--config", str(self._config_file)], BusLog().take, self._prepare
@@ -98,6 +100,16 @@ class LocalBus:
         self.plan = plan
         self.process.start()
 
+    def copy_afresh(self, stream: str, group: str) -> None:
+        """Drop this server's copy of a stream. nats-server then fetches it from the stream's leader."""
+        assert self.plan
+        store, keys = self.plan.folder / "jetstream", self._authority
+        self._to_drop = [
+            store / keys.account.public / "streams" / stream,
+            store / keys.system.public / "_js_" / group,
+        ]
+        self.process.send(signal.SIGINT)
+
     async def stop(self) -> None:
         await self.process.stop(signal.SIGINT)  # it ignores SIGTERM once it has begun to hand over
         self.plan = None
@@ -105,6 +117,8 @@ class LocalBus:
     def _prepare(self) -> None:
         if not self.has_room:
             raise RoustError(f"the disk of {self._folder.path} is full; free some space outside that folder")
+        while self._to_drop:
+            shutil.rmtree(self._to_drop.pop(0), ignore_errors=True)
         if self.metadata:
             self.metadata.repair()
 
