@@ -15,7 +15,7 @@ class Bus:
 
     def __init__(self, copies, held):
         self.stream = Stream(
-            {"name": "log", "num_replicas": copies}, Group("s0-id", [up(n) for n in range(1, held)])
+            {"name": "log", "num_replicas": copies}, Group("s0-id", replicas=[up(n) for n in range(1, held)])
         )
         self.asked = []
 
@@ -35,7 +35,7 @@ def up(number):
 
 async def steps(servers, peers, *, running=None, copies=3, held=3):
     bus, roster = Bus(copies, held), tuple(Server(f"s{n}", "id", "host", n) for n in range(servers))
-    await align(roster, running or servers, Group("s0-id", peers), bus, bus)
+    await align(roster, running or servers, Group("s0-id", replicas=peers), bus, bus)
     return bus.asked
 
 
