@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 import os
 import signal
+import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
 
@@ -16,6 +17,7 @@ log = structlog.get_logger()
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
+_STARTING = 1.0
 _LONGEST_PAUSE = 2.0
 _STOP_PATIENCE = 10.0
 
@@ -36,10 +38,16 @@ class Child:
         self._process: Process | None = None
         self._minder: asyncio.Task[None] | None = None
         self._wanted = False
+        self._started_at = 0.0
 
     @property
     def running(self) -> bool:
         return self._process is not None and self._process.returncode is None
+
+    @property
+    def has_settled(self) -> bool:
+        """Asked to stop in the midst of starting, nats-server can panic."""
+        return self.running and time.monotonic() - self._started_at > _STARTING
 
     def start(self) -> None:
         if not self._wanted:
@@ -55,18 +63,19 @@ class Child:
         while self._minder and not self._minder.done():
             if not self.running:
                 self._minder.cancel()
-            self.send(number)
+            self.send(number if self.has_settled else signal.SIGKILL)
             await asyncio.wait([self._minder], timeout=_STOP_PATIENCE)
             number = signal.SIGKILL
 
     async def _mind(self) -> None:
-        clock, pause = asyncio.get_running_loop().time, 0.0
+        pause = 0.0
         while True:
-            began = clock()
+            self._started_at = time.monotonic()
             ending = await self._run_once()
             if not self._wanted:
                 return
-            pause = 0.0 if clock() - began > _LONGEST_PAUSE else min(2 * pause + 0.05, _LONGEST_PAUSE)
+            ran_well = time.monotonic() - self._started_at > _LONGEST_PAUSE
+            pause = 0.0 if ran_well else min(2 * pause + 0.05, _LONGEST_PAUSE)
             log.warning(f"{self._name} {ending}; trying again")
             await asyncio.sleep(pause)
 

@@ -121,7 +121,7 @@ class _Supervisor:
         parts.stopping = True
         await parts.gossip.tell()
         await parts.scheduler.stop()
-        if parts.membership.mesh and parts.bus.process.running:
+        if parts.membership.mesh and parts.bus.process.has_settled:
             parts.bus.process.send(signal.SIGUSR2)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_HAND_OVER):
