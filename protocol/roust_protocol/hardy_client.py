@@ -15,6 +15,7 @@ from nats.protocol import parser
 from roust_protocol.credentials import TLS_NAME
 
 _RECANCEL = 0.01
+_SHUNNED = 3  # times the wait for it: the others go on listing a silent server as live for a while
 
 # nats-py splits a message's first line at any white space, and the server only at blanks. So one form feed in
 # a reply subject, from anyone, would cost us the connection.
@@ -34,12 +35,14 @@ class HardyClient(NatsClient):
     def __init__(self, on_addresses: Callable[[list[str]], None]) -> None:
         super().__init__()
         self._on_addresses = on_addresses
+        self._shunned_until: dict[str, float] = {}
 
     def aim_at(self, addresses: Sequence[str]) -> None:
-        """For the next time that it connects, when the server that it has now comes last."""
-        present = self._current_server and self._current_server.uri.netloc
+        """For the next time that it connects. The present server comes after all but the lately silent."""
+        present, now = self._current_server and self._current_server.uri.netloc, time.monotonic()
+        ordered = sorted(addresses, key=lambda at: (self._shunned_until.get(at, now) > now, at == present))
         self._server_pool.clear()
-        self._setup_server_pool([f"nats://{at}" for at in sorted(addresses, key=lambda at: at == present)])
+        self._setup_server_pool([f"nats://{at}" for at in ordered])
 
     async def close(self) -> None:
         await cancel_for_good(self._reconnection_task)
@@ -55,14 +58,19 @@ class HardyClient(NatsClient):
         s.last_attempt = time.monotonic()
         self._hang_up()
         tls, transport = self.options.get("tls"), TcpTransport()  # type: ignore[no-untyped-call]
-        async with asyncio.timeout(self.options["connect_timeout"]):
-            transport._io_reader, transport._io_writer = await asyncio.open_connection(
-                s.uri.hostname,
-                s.uri.port,
-                limit=DEFAULT_BUFFER_SIZE,
-                ssl=tls,
-                server_hostname=tls and TLS_NAME,
-            )
+        options: dict[str, Any] = {
+            "limit": DEFAULT_BUFFER_SIZE,
+            "ssl": tls,
+            "server_hostname": tls and TLS_NAME,
+        }
+        patience = self.options["connect_timeout"]
+        try:
+            async with asyncio.timeout(patience):
+                streams = await asyncio.open_connection(s.uri.hostname, s.uri.port, **options)
+        except TimeoutError:
+            self._shunned_until[s.uri.netloc] = time.monotonic() + _SHUNNED * patience
+            raise
+        transport._io_reader, transport._io_writer = streams
         self._transport, self._transport_encrypted = transport, bool(tls)
 
     async def _close(self, status: int, do_cbs: bool = True) -> None:

@@ -1,5 +1,6 @@
 """Founding and joining: what is wrong gets one refusal, and nothing is overwritten."""
 
+import contextlib
 import json
 import shutil
 import socket
@@ -10,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from roust import Denied
 from roust_cli.dev.layout import LOOPBACK
 from roust_protocol.credentials import Credential
 from tests.cluster.harness import alive, until
@@ -200,7 +202,8 @@ def test_a_server_refuses_an_old_nats_server_and_a_port_in_use(production):
 
 async def test_a_server_gives_a_token_when_all_others_are_lost(production):
     cluster = await production.up(nodes=0)
-    await cluster.client.revoke_token("operator")
+    with contextlib.suppress(Denied):  # the bus may drop us before the answer arrives
+        await cluster.client.revoke_token("operator")
     cluster.roust("token", "list", code=1)
 
     emergency = cluster.roust("cluster", "emergency-token", "--data-dir", cluster.folder / "server-1").stdout
