@@ -22,7 +22,7 @@ lint: setup
 	lint-imports
 
 test: lint
-	pytest --numprocesses 2
+	pytest --numprocesses 2 --dist worksteal
 
 test-full: test
 	pytest -m slow
