@@ -21,6 +21,7 @@ COMMANDS = {
     "doctor": "Check the cluster, and say how to cure what is wrong.",
     "token": "Create, list and revoke tokens.",
     "login": "Save a token, for later commands to use.",
+    "env": "Print the variables that point Nomad's tools at this cluster.",
     "server": "Run a server.",
     "agent": "Run a node's agent.",
     "dev": "Run a cluster on this machine, on loopback only.",

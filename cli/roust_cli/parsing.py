@@ -15,7 +15,17 @@ yes_option = click.option("--yes", is_flag=True, help="Ask no questions.")
 
 
 class Command(click.Command):
-    """Its function may be async, and may return an exit code."""
+    """Its function may be async, and may return an exit code. Docstring lines after `$ ` are examples."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        prose, *examples = re.split(r"\n\s*\$ ", self.help or "")
+        self.help, self.examples = prose, [example.strip() for example in examples]
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for example in self.examples:
+                formatter.write(f"  {example}\n")  # never wrapped, so that it can be pasted
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, list(_respelled(args, self.get_params(ctx))))

@@ -35,6 +35,15 @@ class Administrator:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
+    async def call(
+        self, body: requests.Body, kind: type[T], *, after: int | None = None, wait: float = 0.0
+    ) -> tuple[T, int]:
+        """Any request of the protocol: its answer, and the index of the state that the answer came from.
+
+        A query waits up to `wait` seconds for an answer that may have changed since the index `after`.
+        """
+        return await self._transport.call(body, kind, after, wait)
+
     async def cluster(self) -> Cluster:
         return await self._call(requests.GetCluster(), Cluster)
 
