@@ -1,11 +1,11 @@
 """The client's methods for the cluster itself: its servers, tokens and nodes' credentials."""
 
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from roust.transport import Transport
+from roust.caller import Caller
 from roust_protocol import requests
 from roust_protocol.credentials import Credential
 from roust_protocol.errors import NotFound, Refused
@@ -15,8 +15,6 @@ from roust_protocol.model.members import Server, Token, digest_of
 from roust_protocol.model.records import Cluster, Outcome
 from roust_protocol.model.rights import Rights
 from roust_protocol.views import Admission, BackupHeader, BackupPage, Issued, Roster
-
-T = TypeVar("T")
 
 _BACKUP_RESTARTS = 5
 
@@ -31,19 +29,7 @@ class Backup(NamedTuple):
     data: bytes  # the whole file, compressed and sealed
 
 
-class Administrator:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-
-    async def call(
-        self, body: requests.Body, kind: type[T], *, after: int | None = None, wait: float = 0.0
-    ) -> tuple[T, int]:
-        """Any request of the protocol: its answer, and the index of the state that the answer came from.
-
-        A query waits up to `wait` seconds for an answer that may have changed since the index `after`.
-        """
-        return await self._transport.call(body, kind, after, wait)
-
+class Administrator(Caller):
     async def cluster(self) -> Cluster:
         return await self._call(requests.GetCluster(), Cluster)
 
@@ -113,6 +99,3 @@ class Administrator:
             page = await self._call(requests.ReadBackup(page.cut, page.next), BackupPage)
             parts.append(page.data)
         return Backup(page.header, b"".join(parts))
-
-    async def _call(self, body: requests.Body, kind: type[T]) -> T:
-        return (await self._transport.call(body, kind))[0]

@@ -1,0 +1,25 @@
+"""The client's methods for allocs, as the leader knows them."""
+
+from collections.abc import AsyncIterator
+
+from roust.caller import Caller
+from roust_protocol import requests
+from roust_protocol.model.records import Alloc, Outcome
+
+
+class Allocs(Caller):
+    async def alloc(self, alloc: str) -> Alloc:
+        return await self._call(requests.GetAlloc(self.namespace, alloc), Alloc)
+
+    def watch_alloc(self, alloc: str) -> AsyncIterator[Alloc]:
+        return self._watch(requests.GetAlloc(self.namespace, alloc), Alloc)
+
+    async def stop_alloc(self, alloc: str) -> Outcome:
+        """Stop it and replace it, on another node if one has room."""
+        return await self._call(requests.ActOnAlloc(self.namespace, alloc, "stop"), Outcome)
+
+    async def restart_alloc(self, alloc: str, *, task: str = "") -> Outcome:
+        return await self._call(requests.ActOnAlloc(self.namespace, alloc, "restart", task), Outcome)
+
+    async def signal_alloc(self, alloc: str, signal: str, *, task: str = "") -> Outcome:
+        return await self._call(requests.ActOnAlloc(self.namespace, alloc, "signal", task, signal), Outcome)

@@ -1,0 +1,35 @@
+"""What all of the client's methods are made of."""
+
+from collections.abc import AsyncIterator
+from typing import TypeVar
+
+from roust.transport import Transport
+from roust_protocol import requests
+
+T = TypeVar("T")
+
+LONG_POLL = 5.0
+
+
+class Caller:
+    def __init__(self, transport: Transport, namespace: str = "default") -> None:
+        self._transport = transport
+        self.namespace = namespace
+
+    async def call(
+        self, body: requests.Body, kind: type[T], *, after: int | None = None, wait: float = 0.0
+    ) -> tuple[T, int]:
+        """Any request of the protocol: its answer, and the index of the state that the answer came from.
+
+        A query waits up to `wait` seconds for an answer that may have changed since the index `after`.
+        """
+        return await self._transport.call(body, kind, after, wait)
+
+    async def _call(self, body: requests.Body, kind: type[T]) -> T:
+        return (await self.call(body, kind))[0]
+
+    async def _watch(self, query: requests.Query, kind: type[T]) -> AsyncIterator[T]:
+        index = None
+        while True:
+            value, index = await self.call(query, kind, after=index, wait=0 if index is None else LONG_POLL)
+            yield value
