@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from roust_protocol.model.job import MAX_COUNT, Job
 from roust_protocol.model.progress import Count, Progress, Text, Time
@@ -35,6 +35,7 @@ class Heartbeat(_Message, frozen=True):
     applied: Count
     sent_at: Time
     stopping: bool = False  # some alloc has been told to stop, and has not exited
+    revision: Count = 0  # of its fingerprint
 
 
 class Report(_Message, frozen=True):
@@ -166,9 +167,21 @@ class TailLog(_Message, frozen=True):
     exited: bool  # so a node that lacks the alloc has cleaned it up, rather than not yet got it
 
 
+class Forwarded(_Message, frozen=True):
+    """A client's request, which the leader has authorised. The node answers the client itself, once."""
+
+    node_id: str
+    body: Raw  # a NodeRequest; decoded apart, so that an agent can refuse one that is newer than it is
+    request: str  # its id
+    token: str  # its id
+    actor: str
+    wait: float = 0.0
+    exited: bool = False  # so a node that lacks the alloc has cleaned it up, rather than not yet got it
+
+
 class Renewed(_Message, frozen=True):
     jwt: str
 
 
 Stamped = Order | Ack | Rejected | Recall | CarryOn
-ToNode = Stamped | TailLog | Renewed
+ToNode = Stamped | TailLog | Forwarded | Renewed
