@@ -21,7 +21,7 @@ RUN ln -s /opt/roust/bin/roust /usr/local/bin/ \
  && install -d -o roust -g roust -m 700 /var/lib/roust /join/server /join/agent
 USER roust
 WORKDIR /var/lib/roust
-EXPOSE 4650 4651
+EXPOSE 4646 4650 4651
 # The keeper detaches itself, so process 1 has orphans to collect.
 ENTRYPOINT ["tini", "--", "roust"]
 CMD ["--help"]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import signal
+import socket
 import sys
 import time
 from collections.abc import Coroutine, Iterator
@@ -13,6 +14,7 @@ import structlog
 import uvloop
 
 from roust_protocol.errors import RoustError
+from roust_protocol.model.members import address_of
 from roust_protocol.timings import Clock
 
 
@@ -20,6 +22,16 @@ def steady_clock() -> Clock:
     """Unix time that never jumps, and that goes on counting through a suspend."""
     origin = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
     return lambda: origin + time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def listening_socket(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise RoustError(
+            f"cannot listen on {address_of(host, port)}: {cause}; check --bind and {flag}"
+        ) from None
 
 
 def run_daemon(name: str, work: Coroutine[None, None, None]) -> None:

@@ -35,6 +35,7 @@ class ServerHealth(Struct, frozen=True):
     certificate_expires_at: float = 0.0
     clock_offset: float = 0.0  # how far its wall clock is ahead of the one that answers
     timings: Timings = Timings()
+    http: str = ""  # the address of its gateway, while that runs
 
     @property
     def name(self) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from roust_protocol.credentials import PORT
+from roust_protocol.gateway_config import HTTP_PORT
 from roust_protocol.model.declaration import Block, Field
 from roust_protocol.timings import Timings
 
@@ -18,6 +19,10 @@ class ServerConfig(Block, frozen=True, kw_only=True):
     port: Annotated[
         int | None, Field(minimum=1, maximum=65534, help=f"It uses this and the next.  [default: {PORT}]")
     ] = None
+    http_port: Annotated[int, Field(maximum=65535, help="For Nomad's HTTP API; 0 serves none.")] = HTTP_PORT
+    http_tls: Annotated[
+        bool, Field(help="Serve that API over TLS. Without it, tokens cross the network in the clear.")
+    ] = True
     bind: Annotated[str, Field(help="The IP address that it listens on.  [default: all]")] = ""
     data_dir: Annotated[str, Field(help="Where it keeps the cluster's keys and log.")] = (
         "/var/lib/roust/server"

@@ -11,7 +11,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-_FLOORS = ["agent", "cli", "client", "protocol", "server"]
+_FLOORS = ["agent", "cli", "client", "gateway", "protocol", "server"]
 _PROGRAM = "#!/usr/bin/python3\nfrom roust_cli.main import main\n\nmain()\n"
 
 

@@ -60,7 +60,8 @@ class Production(Tasks):
         common = ["--config", config, "--name", name, "--data-dir", self.folder / name]
         if role == "agent":
             return [*common, "--raw-exec"]
-        return [*common, "--address", LOOPBACK, "--port", self.ports.setdefault(name, self._new_port())]
+        port = self.ports.setdefault(name, self._new_port())
+        return [*common, "--address", LOOPBACK, "--port", port, "--http-port", port + 2]
 
     def init(self, *command, name="server-1"):
         """With a command such as `restore FILE --keys KEYS`, that founds the cluster instead."""
@@ -122,11 +123,12 @@ class Production(Tasks):
         return process.returncode
 
     def children(self, server):
-        """Its "bus" and its "scheduler"."""
+        """Its "bus", "scheduler" and "gateway"."""
         found = {}
         with contextlib.suppress(psutil.NoSuchProcess):
             for child in psutil.Process(self.processes[server].pid).children():
-                found["bus" if child.name() == "nats-server" else "scheduler"] = child
+                last_word = Path(["", *child.cmdline()][-1]).stem
+                found["bus" if child.name() == "nats-server" else last_word] = child
         return found
 
     def log_file(self, name):

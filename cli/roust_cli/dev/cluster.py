@@ -3,15 +3,17 @@
 import asyncio
 import contextlib
 import shutil
+import socket
 import time
 from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from roust import Client
-from roust_cli.dev.layout import Layout, Shape, lay_out, simulator
+from roust_cli.dev.layout import LOOPBACK, Layout, Shape, lay_out, simulator
 from roust_cli.dev.members import Member, Process
 from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential
@@ -132,7 +134,7 @@ class DevCluster:
                 async with Client.connect(self.context, patience=1) as client:
                     leader = (await client.cluster()).leader
         return [
-            MemberStatus(member.name, member.role, member.name == leader, None, pids)
+            MemberStatus(member.name, member.role, member.name == leader, member.http, pids)
             for member, pids in members
         ]
 
@@ -172,9 +174,15 @@ class DevCluster:
         now = time.time()
         restarted = [member for member in members if member.data_folder and member.processes[0].pid is None]
         not_before = {node: now if member in restarted else 0 for member in members for node in member.nodes}
-        return self._until_ready(not_before)
+        return self._until_ready(not_before, [member.http for member in members if member.http])
 
-    async def _until_ready(self, started_after: dict[str, float]) -> None:
+    async def _until_ready(self, started_after: dict[str, float], gateways: list[str]) -> None:
+        await self._until_nodes_are_ready(started_after)
+        for gateway in map(urlsplit, gateways):
+            while not _is_listening(gateway.port):
+                await asyncio.sleep(_POLL)
+
+    async def _until_nodes_are_ready(self, started_after: dict[str, float]) -> None:
         while True:
             with contextlib.suppress(Unreachable):
                 async with Client.connect(self.context) as client:
@@ -183,3 +191,8 @@ class DevCluster:
                         started = {node.name: node.fingerprint.agent_started_at for node in ready}
                         if all(started.get(node, -1) >= at for node, at in started_after.items()):
                             return
+
+
+def _is_listening(port: int | None) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

@@ -12,6 +12,7 @@ from roust_agent.config import AgentConfig
 from roust_agent.simulated import Simulation
 from roust_cli.dev.members import Member, Process
 from roust_protocol.files import write_json, write_private
+from roust_protocol.gateway_config import GatewayConfig
 from roust_protocol.model.members import Server
 from roust_server.bus.authority import Authority
 from roust_server.bus.nats_server import (
@@ -25,7 +26,8 @@ from roust_server.bus.nats_server import (
 from roust_server.settings import SchedulerConfig, Settings
 
 LOOPBACK = "127.0.0.1"
-_PORTS = range(10_000, 32_000, 2)  # below those that the kernel hands out, so a stopped server keeps its own
+_PORTS_EACH = 3  # for the bus, the servers' mesh and HTTP
+_PORTS = range(10_000, 32_000, _PORTS_EACH)  # below the kernel's own, so a stopped server keeps its ports
 
 
 class Shape(Struct, frozen=True):
@@ -70,9 +72,10 @@ def _server(layout: Layout, folder: Path, program: NatsServer, me: Server, every
     peers = tuple(server for server in everyone if server != me)
     plan = BusPlan(me, LOOPBACK, folder, "dev" if peers else "", peers)
     write_private(folder / "nats.conf", configuration(program, plan, layout.authority))
-    return Member(
-        me.name, "server", (Process((program.path, "--config"), str(folder / "nats.conf")), scheduler)
-    )
+    bus = Process((program.path, "--config"), str(folder / "nats.conf"))
+    http = GatewayConfig(me.name, LOOPBACK, me.port + 2, tuple(server.address for server in (me, *peers)))
+    gateway = _python("roust_gateway.daemon", folder / "gateway.json", http)
+    return Member(me.name, "server", (bus, scheduler, gateway), http=http.url(LOOPBACK))
 
 
 def _node(layout: Layout, folder: Path) -> Member:
@@ -95,12 +98,12 @@ def _python(module: str, path: Path, config: object) -> Process:
 
 
 def free_ports(count: int) -> list[int]:
-    """The port after each is free too."""
+    """The two ports after each are free too."""
     found: set[int] = set()
     while len(found) < count:
         port = random.choice(_PORTS)
-        with socket.socket() as first, socket.socket() as second, contextlib.suppress(OSError):
-            first.bind((LOOPBACK, port))
-            second.bind((LOOPBACK, port + 1))
+        with contextlib.ExitStack() as held, contextlib.suppress(OSError):
+            for offset in range(_PORTS_EACH):
+                held.enter_context(socket.socket()).bind((LOOPBACK, port + offset))
             found.add(port)
     return list(found)

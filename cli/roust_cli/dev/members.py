@@ -73,6 +73,7 @@ class Member(Struct, frozen=True):
     processes: tuple[Process, ...]
     nodes: tuple[str, ...] = ()  # the names under which it joins
     data_folder: str = ""  # if it runs tasks
+    http: str | None = None  # a server's gateway
 
     @property
     def pids(self) -> list[int]:

@@ -3,10 +3,11 @@
 import ipaddress
 import shutil
 import signal
-import socket
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
+from roust_protocol.daemon import listening_socket
 from roust_protocol.errors import RoustError
 from roust_protocol.files import write_private
 from roust_protocol.model.members import Server, address_of
@@ -24,18 +25,11 @@ _ROOM_TO_STORE = 4 * 2**20
 
 
 def listening_host(config: ServerConfig, me: Server) -> str:
-    """Raises RoustError unless both of the server's ports are free there."""
+    """Raises RoustError unless all of the server's ports are free there."""
     host = config.bind or (me.host if _is_loopback(me.host) else _EVERYWHERE)
-    for port in (me.port, me.port + 1):
-        try:
-            socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            ).close()
-        except OSError as error:
-            cause = (error.strerror or str(error)).partition(" (")[0]
-            raise RoustError(
-                f"cannot listen on {address_of(host, port)}: {cause}; check --bind and --port"
-            ) from None
+    with ExitStack() as held:
+        for port, flag in ((me.port, "--port"), (me.port + 1, "--port"), (config.http_port, "--http-port")):
+            held.enter_context(listening_socket(host, port, flag))
     return host
 
 
@@ -60,7 +54,7 @@ class LocalBus:
         self.plan: BusPlan | None = None
         self.metadata: BusMetadata | None = None  # a lone server's bus has none
         self._folder, self._authority, self._me = folder, authority, me
-        self._host = listening_host(config, me)
+        self.host = listening_host(config, me)
         self._certificate_life = config.timings.certificate_life
         self._to_drop: list[Path] = []
         self._config_file = folder.path / "nats.conf"
@@ -70,7 +64,7 @@ class LocalBus:
 
     @property
     def address(self) -> str:
-        return address_of("127.0.0.1" if self._host in (_EVERYWHERE, "::") else self._host, self._me.port)
+        return address_of("127.0.0.1" if self.host in (_EVERYWHERE, "::") else self.host, self._me.port)
 
     @property
     def mesh(self) -> str:
@@ -84,7 +78,7 @@ class LocalBus:
         """Start it, move it to another bus, or bring it up to date, as needed. Raises Unwritable."""
         folder = self._folder
         plan = BusPlan(
-            self._me, self._host, folder.bus(mesh), mesh, peers if mesh else (), folder.certificates
+            self._me, self.host, folder.bus(mesh), mesh, peers if mesh else (), folder.certificates
         )
         if mesh != self.mesh:
             await self.stop()

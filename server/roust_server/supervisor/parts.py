@@ -1,8 +1,9 @@
-"""What a supervisor has: its two processes, its connections to the bus, and what it knows."""
+"""What a supervisor has: its processes, its connections to the bus, and what it knows."""
 
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing
 
 from roust_protocol import __version__
@@ -10,10 +11,11 @@ from roust_protocol.bus import Envelope
 from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential
 from roust_protocol.files import write_json
+from roust_protocol.gateway_config import GatewayConfig
 from roust_protocol.health import SILENCE, ServerHealth
 from roust_server.bus.administration import Administration
 from roust_server.bus.copies import Copies, Standing
-from roust_server.bus.nats_server import NatsServer
+from roust_server.bus.nats_server import CERTIFICATE, NatsServer
 from roust_server.config import ServerConfig
 from roust_server.log.jetstream import JetStreamStore
 from roust_server.settings import SchedulerConfig, Settings
@@ -34,13 +36,10 @@ class Parts:
         self.authority = authority = folder.authority()
         self.me = me = self.membership.me
         self.bus = LocalBus(program, folder, authority, me, config)
-        self._scheduler_file = folder.path / "scheduler.json"
-        self._scheduler_config: SchedulerConfig | None = SchedulerConfig(
-            me.name, self.bus.address, authority, Settings(timings=config.timings)
-        )
-        self.scheduler = Child(
-            "the scheduler", [sys.executable, "-P", "-m", "roust_server.daemon", str(self._scheduler_file)]
-        )
+        scheduling = SchedulerConfig(me.name, self.bus.address, authority, Settings(timings=config.timings))
+        self.scheduler = _python("scheduler", "roust_server.daemon", folder, lambda: scheduling)
+        self.gateway = _python("gateway", "roust_gateway.daemon", folder, self._gateway_config)
+        self._config = config
 
         self._stack, own_bus = stack, (self.bus.address,)
         self.front = self.connect(authority.for_front(me.name, own_bus))
@@ -53,7 +52,6 @@ class Parts:
         self.proposal = ""  # the bus that the first server asks the others to run
         self.bus_with_leader: str | None = None  # the one that had a leader at the last look
         self.stopping = False
-        self._timings = config.timings
         self._pulse_at = -SILENCE
 
     def connect(self, credential: Credential) -> Connection:
@@ -66,12 +64,9 @@ class Parts:
         self.folder.save(membership)
         self.membership = membership
 
-    def start_scheduler(self) -> None:
-        """Raises Unwritable."""
-        if self._scheduler_config:
-            write_json(self._scheduler_file, self._scheduler_config)
-            self._scheduler_config = None
-        self.scheduler.start()
+    def start_gateway(self) -> None:
+        if self._config.http_port:
+            self.gateway.start()
 
     async def on_pulse(self, _: Envelope) -> None:
         self._pulse_at = time.monotonic()
@@ -96,5 +91,25 @@ class Parts:
             disk_free=disk.free,
             disk_size=disk.total,
             certificate_expires_at=self.bus.certificate_expires_at,
-            timings=self._timings,
+            timings=self._config.timings,
+            http=self._gateway_config().url(self.me.host) if self.gateway.running else "",
         )
+
+    def _gateway_config(self) -> GatewayConfig:
+        servers = (self.bus.address, *(peer.address for peer in self.membership.peers))
+        certificate = str(self.folder.certificates / CERTIFICATE) if self._config.http_tls else ""
+        return GatewayConfig(
+            self.me.name, self.bus.host, self._config.http_port, servers, self.authority.ca, certificate
+        )
+
+
+def _python(name: str, module: str, folder: ServerFolder, config: Callable[[], object]) -> Child:
+    path, written = folder.path / f"{name}.json", None
+
+    def write_config() -> None:
+        nonlocal written
+        if (current := config()) != written:  # so that it can start again on a full disk
+            write_json(path, current)
+            written = current
+
+    return Child(f"the {name}", [sys.executable, "-P", "-m", module, str(path)], prepare=write_config)

@@ -78,12 +78,14 @@ class _Supervisor:
         parts, membership = self._parts, self._parts.membership
         mesh = parts.gossip.of(membership.servers[0]).bus if membership.is_waiting else membership.mesh
         if membership.is_waiting and not mesh:
+            await parts.gateway.stop()
             await parts.scheduler.stop()
             await parts.bus.stop()
             return
         is_new = parts.bus.plan is None or parts.bus.mesh != mesh
         await parts.bus.run(mesh, membership.peers)
-        parts.start_scheduler()
+        parts.scheduler.start()
+        parts.start_gateway()
         if is_new:
             parts.folder.discard_attempts(but=mesh)
 
@@ -120,6 +122,7 @@ class _Supervisor:
         parts = self._parts
         parts.stopping = True
         await parts.gossip.tell()
+        await parts.gateway.stop()
         await parts.scheduler.stop()
         if parts.membership.mesh and parts.bus.process.has_settled:
             parts.bus.process.send(signal.SIGUSR2)

@@ -1,0 +1,45 @@
+"""All the endpoints, as one ASGI application."""
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from roust_gateway import on_nodes
+from roust_gateway.clients import Clients
+from roust_gateway.endpoints import cluster
+from roust_gateway.errors import HttpError, error_response
+from roust_gateway.serving import Served, ServedSocket
+from roust_gateway.sharing import SharedWaits
+from roust_protocol.errors import quoted
+
+_BLOCKING = (cluster.routes,)
+_STREAMING = (on_nodes.routes,)  # a stream has one reader, so it cannot be shared
+
+
+def application(clients: Clients) -> ASGIApp:
+    waits, routes = SharedWaits(), list[BaseRoute]()
+    for declared in (*_BLOCKING, *_STREAMING):
+        for path, methods, handler in declared.endpoints:
+            may_share = declared in _BLOCKING and "GET" in methods
+            routes.append(
+                Route(path, Served(handler, clients, waits if may_share else None), methods=methods)
+            )
+        routes += (WebSocketRoute(path, ServedSocket(h, clients)) for path, h in declared.sockets.items())
+    app = Starlette(routes=routes, exception_handlers={404: _unknown_path, 405: _wrong_method})
+    app.router.redirect_slashes = False
+
+    async def on_raw_path(scope: Scope, receive: Receive, send: Send) -> None:
+        await app(scope | {"path": scope["raw_path"].decode("ascii")}, receive, send)  # type: ignore[operator]
+
+    return on_raw_path
+
+
+async def _unknown_path(request: Request, _: Exception) -> Response:
+    cause = f"{quoted(request.scope['path'])} is not supported; docs/nomad.md lists the endpoints"
+    return error_response(HttpError(404, cause))
+
+
+async def _wrong_method(request: Request, _: Exception) -> Response:
+    return error_response(HttpError(405, "Invalid method"))

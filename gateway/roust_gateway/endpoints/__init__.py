@@ -1,0 +1,1 @@
+"""The endpoints that the leader answers, by subject."""
