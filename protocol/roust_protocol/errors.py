@@ -21,6 +21,17 @@ class Denied(Refused):
     """The token does not allow this, or is no longer valid."""
 
 
+class Conflict(Refused):
+    """The job is not at the index that a command insisted on. An index of 0 stands for no job."""
+
+    def __init__(self, expected: int, actual: int) -> None:
+        found = f"job exists with conflicting job modify index: {actual}"
+        if not (expected and actual):
+            found = "job already exists" if actual else "job does not exist"
+        super().__init__(f"Enforcing job modify index {expected}: {found}")  # Nomad's CLI looks for this
+        self.expected, self.actual = expected, actual
+
+
 class Unreachable(RoustError):
     """No answer came. A command that ends this way may or may not have taken effect."""
 

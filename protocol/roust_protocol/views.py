@@ -1,12 +1,15 @@
 """The answers to queries, where a record alone would not do."""
 
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
 from roust_protocol.model.job import Amounts, JobKey, JobType
 from roust_protocol.model.members import Server
-from roust_protocol.model.records import Cluster, Drain, Evaluation, Node
+from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, GroupRollout, JobVersion, Node
+from roust_protocol.queries import EventTopic
+
+Row = TypeVar("Row")
 
 
 class GroupSummary(Struct):
@@ -37,6 +40,85 @@ class JobView(Struct, frozen=True):
     groups: dict[str, GroupSummary]
     evaluation: Evaluation | None  # the open one
     held: bool = False  # since a recovery, and until an operator runs or stops it
+    node_pool: str = "default"
+    meta: dict[str, str] = {}
+    stable: bool = False  # its current version is
+    version_index: int = 1  # the `created_index` of that version
+    created_index: int = 1
+    modified_index: int = 1  # when it last got a version, was stopped, or finished
+
+
+class JobDetail(Struct, frozen=True):
+    view: JobView
+    version: JobVersion
+
+
+class AllocDetail(Struct, frozen=True):
+    alloc: Alloc
+    job: JobDetail  # with the version that the alloc runs
+
+
+class Rollout(Struct, frozen=True):
+    """A service job's way to health on one version. Nomad calls it a deployment."""
+
+    id: str
+    job: JobKey
+    version: int
+    priority: int
+    status: Literal["running", "successful", "failed", "cancelled"]
+    description: str
+    groups: dict[str, GroupRollout]  # those that are paced
+    created_at: float
+    ended_at: float | None
+    created_index: int  # its version's too
+    modified_index: int  # when its status last changed
+
+
+class Page(Struct, Generic[Row], frozen=True):
+    """It may be short, or even empty, though more follow: the leader looks at only so many at a time."""
+
+    rows: list[Row]
+    next: str = ""  # the `start` of the next page; empty if this is the last
+
+
+class AllocPage(Page[Alloc], frozen=True):
+    job_types: list[tuple[JobKey, JobType]] = []
+
+
+EventType = Literal[
+    "JobRegistered",
+    "JobDeregistered",
+    "AllocationUpdated",
+    "EvaluationUpdated",
+    "NodeRegistration",
+    "NodeDeregistration",
+    "NodeEligibility",
+    "NodeDrain",
+    "DeploymentStatusUpdate",
+]
+
+
+class ClusterEvent(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Its subject is as the change left it, or as it last was if the change removed it."""
+
+    index: int
+    topic: EventTopic
+    type: EventType
+    key: str  # the subject's id
+    namespace: str = ""  # empty for a node
+    other_keys: tuple[str, ...] = ()  # that a filter may name it by: its job's id, or a node's name
+    # One of these is set, by the topic.
+    job: JobDetail | None = None
+    alloc: Alloc | None = None
+    evaluation: Evaluation | None = None
+    node: Node | None = None
+    rollout: Rollout | None = None
+
+
+class EventPage(Struct, frozen=True):
+    events: list[ClusterEvent]
+    through: int  # the `after` of the next page
+    missed: bool = False  # some before these are no longer kept
 
 
 class NodeView(Struct, frozen=True):

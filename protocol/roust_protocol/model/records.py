@@ -1,13 +1,20 @@
-"""The records that make up a cluster's state. They are stored, so a field is only ever added."""
+"""The records that make up a cluster's state. They are stored, so a field is only ever added.
+
+`created_index`, `modified_index` and `modified_at` are those of the decisions that made and last changed a
+record. The leader fills them in as it decides.
+"""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from roust_protocol.errors import Denied, NotFound, Refused
+from roust_protocol.errors import Conflict, Denied, NotFound, Refused
+from roust_protocol.model.ids import node_id
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
 from roust_protocol.model.progress import Progress, Text, Time
 from roust_protocol.reasons import Heard, Held, Reason, Wait
+
+Labels = Annotated[dict[Text, Text], Meta(max_length=512)]
 
 
 class Record(Struct, frozen=True, tag=True, tag_field="record", omit_defaults=True, gc=False):
@@ -24,6 +31,7 @@ class Cluster(Record, frozen=True):
     snapshots: tuple[int, ...] = ()  # the log sequences at which the kept snapshots were cut
     bus: str = ""  # the name of the replicated bus; empty while the first server is alone
     recovering: bool = False  # it is learning from its nodes what they run, and changes nothing meanwhile
+    collecting: float | None = None  # while it removes all that had finished by this time, however lately
 
 
 class Term(Record, frozen=True):
@@ -50,12 +58,54 @@ class Ruling(Record, frozen=True):
     at: float
 
 
+class Namespace(Record, frozen=True):
+    name: str
+    description: str = ""
+    meta: dict[str, str] = {}
+    created_index: int = 1
+    modified_index: int = 1
+
+
+class GroupRollout(Struct, frozen=True, gc=False):
+    desired: int
+    placed: int = 0
+    healthy: int = 0
+    unhealthy: int = 0
+
+
+class RolloutEnd(Struct, frozen=True, gc=False):
+    how: Literal["successful", "failed", "superseded", "stopped"]
+    at: float
+    groups: dict[str, GroupRollout]  # as they stood then
+
+
 class JobVersion(Record, frozen=True):
     spec: Job
     version: int
     submitted_at: float
     submitted_by: str = ""
     reported_by: str = ""  # a node, if no operator submitted it. Nothing is ever started from such a one
+    message: str = ""  # that came with a scaling
+    scaled: str = ""  # the group, if a scaling made it
+    stable: bool = False  # every group of the service has had its count healthy on this version
+    rollout_end: RolloutEnd | None = None
+    created_index: int = 1  # Nomad's JobModifyIndex
+    modified_index: int = 1
+
+
+class JobSource(Struct, frozen=True, omit_defaults=True):
+    """What a job was written as. roust keeps it for its readers, and never interprets it."""
+
+    text: str
+    format: Text = "hcl2"  # or "json"
+    variable_flags: dict[str, str] = {}
+    variables: str = ""  # the text of the variable files
+
+
+class Submission(Record, frozen=True):
+    job: JobKey
+    version: int
+    source: JobSource
 
 
 class JobHead(Record, frozen=True):
@@ -67,6 +117,8 @@ class JobHead(Record, frozen=True):
     stopped: bool = False
     finished_at: float | None = None  # nothing runs, and nothing will
     held: Held | None = None  # its nodes know better than the recovered state, so it is left as it is
+    created_index: int = 1
+    modified_index: int = 1
 
 
 class Action(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -111,6 +163,10 @@ class Alloc(Record, frozen=True):
     cut_off_at: float | None = None  # when its node was last heard, while that node is down
     exited_at: float | None = None  # its claim holds until the node confirms this
 
+    created_index: int = 1
+    modified_index: int = 1
+    modified_at: float = 0.0
+
     @property
     def name(self) -> str:
         return f"{self.job.id}.{self.group}[{self.index}]"
@@ -143,9 +199,6 @@ class Alloc(Record, frozen=True):
         return self.progress.healthy is True and self.serving
 
 
-Labels = Annotated[dict[Text, Text], Meta(max_length=512)]
-
-
 class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
     """What a node says about itself."""
 
@@ -163,6 +216,18 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
 NodeStatus = Literal["ready", "restarting", "lagging", "rejoining", "ahead", "down"]
 
 
+class DrainNote(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A node's latest drain. It is complete once the node is empty, which may be before its turn ends."""
+
+    status: Literal["draining", "complete", "canceled"]
+    started_at: float
+    updated_at: float
+    asked_by: str  # who last started, changed or cancelled it
+    meta: dict[str, str] = {}
+    deadline: float | None = None
+    forced: bool = False  # by the operator
+
+
 class Node(Record, frozen=True):
     name: str
     fingerprint: Fingerprint
@@ -173,6 +238,13 @@ class Node(Record, frozen=True):
     leftovers: bool = False  # it is stopping allocs that the cluster has forgotten, so its room is unknown
     drained_at: float | None = None  # when its last drain completed, while it is still ineligible
     changed_by: str = ""  # who last drained it or set its eligibility
+    last_drain: DrainNote | None = None
+    created_index: int = 1
+    modified_index: int = 1
+
+    @property
+    def id(self) -> str:
+        return node_id(self.name)
 
 
 EvaluationStatus = Literal["pending", "waiting", "blocked", "complete", "superseded"]
@@ -192,6 +264,10 @@ class Evaluation(Record, frozen=True):
     stopped: int = 0
     closed_at: float | None = None
     asked_by: str = ""  # if a command opened it
+    rollout: str = ""  # the id of the one that it was opened for
+    created_index: int = 1
+    modified_index: int = 1
+    modified_at: float = 0.0
 
 
 class Baseline(Struct, frozen=True, gc=False):
@@ -222,19 +298,25 @@ class Drain(Record, frozen=True):
         return self.forced or self.turn == "held"
 
 
-class Failure(Struct, frozen=True, gc=False):
-    kind: Literal["not found", "refused", "denied"]
+class Failure(Struct, frozen=True, omit_defaults=True, gc=False):
+    kind: Literal["not found", "refused", "denied", "conflict"]
     message: str
+    expected: int = 0  # the indexes of a conflict
+    actual: int = 0
 
     @classmethod
     def of(cls, error: NotFound | Refused) -> "Failure":
         if isinstance(error, NotFound):
             return cls("not found", str(error))
+        if isinstance(error, Conflict):
+            return cls("conflict", str(error), error.expected, error.actual)
         return cls("denied" if isinstance(error, Denied) else "refused", str(error))
 
     def error(self) -> NotFound | Refused:
         if self.kind == "not found":
             return NotFound(self.message)
+        if self.kind == "conflict":
+            return Conflict(self.expected, self.actual)
         return Denied(self.message) if self.kind == "denied" else Refused(self.message)
 
 
@@ -246,6 +328,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
     version: int | None = None
     warnings: tuple[str, ...] = ()
     unchanged: bool = False  # the job was already just so
+    job_index: int = 0  # the `created_index` of the job's current version
 
 
 class Receipt(Record, frozen=True):
@@ -256,3 +339,4 @@ class Receipt(Record, frozen=True):
     at: float
     result: Outcome = Outcome()
     failure: Failure | None = None
+    created_index: int = 1

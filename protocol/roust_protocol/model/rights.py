@@ -78,6 +78,10 @@ class Rights(Struct, frozen=True, omit_defaults=True):
             return True
         return any(capability in self.namespaces.get(name, ()) for name in (namespace, EVERY_NAMESPACE))
 
+    def reach(self, namespace: str) -> bool:
+        """Whether they allow anything at all in it."""
+        return any(self.allow(capability, namespace) for capability in get_args(JobCapability))
+
 
 def _checked(namespace: str) -> str:
     if namespace != EVERY_NAMESPACE and not NAMESPACE.fullmatch(namespace):
