@@ -1,6 +1,6 @@
 """All that a client may ask of the leader, and the envelopes in which it is asked and answered."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
@@ -9,6 +9,8 @@ from roust_protocol.commands import Command as Command
 from roust_protocol.message import Message
 from roust_protocol.model.progress import Count, Text
 from roust_protocol.model.records import Failure
+from roust_protocol.node_requests import *  # noqa: F403
+from roust_protocol.node_requests import NodeRequest as NodeRequest
 from roust_protocol.queries import *  # noqa: F403
 from roust_protocol.queries import Query as Query
 from roust_protocol.queries import ReadEvents as ReadEvents
@@ -16,20 +18,12 @@ from roust_protocol.queries import ReadEvents as ReadEvents
 MAX_WAIT = 30.0
 
 
-class ReadLog(Message, frozen=True):
-    namespace: Text
-    alloc: Text
-    task: Text = ""  # may be empty if the group has one task
-    stream: Literal["stdout", "stderr"] = "stdout"
-    offset: Annotated[int, Meta(ge=-(2**62), le=2**62)] = 0  # from the end, if negative
-
-
 class ReadBackup(Message, frozen=True):
     cut: Text = ""  # a new one is taken, if empty
     start: Count = 0
 
 
-Body = Command | Query | ReadEvents | ReadLog | ReadBackup
+Body = Command | Query | ReadEvents | NodeRequest | ReadBackup
 
 
 class Request(Struct, frozen=True, omit_defaults=True):

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from roust_protocol.errors import Conflict, Denied, NotFound, Refused
 from roust_protocol.model.ids import node_id
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
-from roust_protocol.model.progress import Progress, Text, Time
+from roust_protocol.model.progress import Count, Progress, Text, Time
 from roust_protocol.reasons import Heard, Held, Reason, Wait
 
 Labels = Annotated[dict[Text, Text], Meta(max_length=512)]
@@ -211,6 +211,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
     attributes: Labels = {}
     meta: Labels = {}
     agent_started_at: Time = 0.0
+    revision: Count = 0  # grows with each change of its meta
 
 
 NodeStatus = Literal["ready", "restarting", "lagging", "rejoining", "ahead", "down"]

@@ -7,19 +7,17 @@ from typing import NamedTuple
 import structlog
 from msgspec import Struct
 
-from roust_protocol import subjects
 from roust_protocol.errors import Denied, NotFound, Refused
 from roust_protocol.model.records import Failure
-from roust_protocol.node_messages import TailLog
-from roust_protocol.requests import Command, EnrolNode, Query, ReadBackup, ReadLog, Request
+from roust_protocol.requests import Command, EnrolNode, NodeRequest, Query, ReadBackup, Request
 from roust_server.access import authorise
 from roust_server.events import Commanded, Event
 from roust_server.leader.backup_desk import BackupDesk
+from roust_server.leader.forwarding import forward
 from roust_server.leader.issuer import EarnsSecret, Issuer
 from roust_server.leader.outgoing import Outgoing
 from roust_server.leader.watches import Watches
 from roust_server.queries import answer, topic_of
-from roust_server.state.lookup import find_alloc, find_task
 from roust_server.state.state import State
 
 log = structlog.get_logger()
@@ -110,21 +108,9 @@ class ClientDesk:
     def _read(self, call: Call, now: float) -> Outgoing:
         state, body = self._state, call.request.body
         asker = authorise(state, call.token, body, now)
-        if isinstance(body, ReadLog):
-            return self._forward(body, call)
+        if isinstance(body, NodeRequest):
+            return forward(state, call.request, asker, call.reply)
         if isinstance(body, ReadBackup):
             return Outgoing(call.reply, Answer(state.index, self._backups.page(body, now)))
         assert isinstance(body, Query)
         return Outgoing(call.reply, Answer(state.index, answer(state, body, asker, now)))
-
-    def _forward(self, read: ReadLog, call: Call) -> Outgoing:
-        """The node may answer this one request, so the output does not pass through the leader."""
-        alloc = find_alloc(self._state, read.namespace, read.alloc)
-        task = find_task(self._state, alloc, read.task)
-        node = self._state.nodes.get(alloc.node)
-        if node is None or node.status == "down":
-            raise Refused(f"the logs of {alloc.name} are on {alloc.node}, which is down")
-        tail = TailLog(
-            alloc.id, task, read.stream, read.offset, call.request.wait, alloc.exited_at is not None
-        )
-        return Outgoing(subjects.to_node(alloc.node), tail, call.reply)

@@ -193,8 +193,11 @@ class NodeDesk:
 
 
 def _must_greet(node: Node, message: FromNode) -> bool:
-    return node.status in ("down", "rejoining") or (
-        node.status == "restarting" and isinstance(message, Heartbeat)
+    """A heartbeat also shows when the Hello with a node's new metadata was lost."""
+    if node.status in ("down", "rejoining"):
+        return True
+    return isinstance(message, Heartbeat) and (
+        node.status == "restarting" or message.revision != node.fingerprint.revision
     )
 
 
