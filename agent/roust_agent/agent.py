@@ -5,13 +5,15 @@ import asyncio
 import msgspec
 import structlog
 
+from roust_agent.core.meta import Dynamic
 from roust_agent.core.node import NodeMachine, Step, Unwelcome
+from roust_agent.core.workload import Workload
 from roust_agent.keeper.messages import Exited, News
-from roust_agent.tailing import answer_tail
 from roust_agent.world import World
 from roust_protocol import subjects
 from roust_protocol.bus import Envelope
-from roust_protocol.node_messages import FromNode, Renewed, Restarting, TailLog, ToNode
+from roust_protocol.model.records import Fingerprint
+from roust_protocol.node_messages import Forwarded, FromNode, Renewed, Restarting, ToNode
 
 log = structlog.get_logger()
 
@@ -28,6 +30,31 @@ class Agent:
         self._tasks = asyncio.TaskGroup()
         self._last_complaint = ""
         self._heard_at = world.clock()
+        self._saved_revision = self.fingerprint.revision
+        self._just_saved = asyncio.Event()
+
+    @property
+    def workload(self) -> Workload:
+        return self._machine.workload
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self._machine.fingerprint
+
+    @property
+    def dynamic_meta(self) -> Dynamic:
+        return self._machine.dynamic_meta
+
+    def change_meta(self, changes: Dynamic) -> None:
+        """Raises Refused."""
+        self._machine.change_meta(changes, self._world.clock())
+        self._stirred.set()
+
+    async def saved(self) -> None:
+        """Returns once the meta is on disk."""
+        while self._saved_revision < self.fingerprint.revision:
+            self._just_saved.clear()
+            await self._just_saved.wait()
 
     async def run(self) -> None:
         """Cancelling it leaves the tasks running, and asks the leader to wait for the next agent."""
@@ -69,6 +96,8 @@ class Agent:
         while step.memory is not None:
             try:
                 self._world.journal.save(step.memory, step.allocs)
+                self._saved_revision = step.memory.revision
+                self._just_saved.set()
                 return
             except OSError as error:
                 self._complain(f"cannot write the agent's journal: {error}")
@@ -101,10 +130,9 @@ class Agent:
         self._heard_at = self._world.clock()
         try:
             match message := _decode(envelope.data):
-                case TailLog():
-                    self._tasks.create_task(
-                        answer_tail(self._world, self._machine.workload, message, envelope.reply)
-                    )
+                case Forwarded():
+                    if self._world.answer and message.node_id == self.fingerprint.id:
+                        self._tasks.create_task(self._world.answer(message, envelope.reply))
                 case Renewed():
                     self._world.on_renewed(message.jwt)
                 case _:

@@ -6,7 +6,9 @@ from asyncio import TaskGroup
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -25,6 +27,9 @@ from roust_protocol.credentials import Credential
 from roust_protocol.daemon import run_daemon, steady_clock
 from roust_protocol.files import read_json
 
+if TYPE_CHECKING:
+    from roust_agent.desk.desk import Desk
+
 log = structlog.get_logger()
 
 
@@ -36,7 +41,7 @@ async def run_agent(
     folder.mkdir(0o700, parents=True, exist_ok=True)
     journal = SqliteJournal(folder / "agent.db")
     node = fingerprint(journal.node_id, config)
-    host = LinuxHost(folder, node_variables(name, node), journal.alloc_ids())
+    host = LinuxHost(folder, lambda: node_variables(name, agent.fingerprint), journal.alloc_ids())
     log.info("starting", id=node.id, cpu=node.capacity.cpu, memory=node.capacity.memory)
     pulse = min(PULSE, config.timings.node_silence / 8)
     clock = steady_clock()
@@ -46,12 +51,21 @@ async def run_agent(
         aclosing(Connection.in_background(credential, log.warning, pulse)) as bus,
         TaskGroup() as tasks,
     ):
+
+        @cache
+        def desk() -> "Desk":
+            from roust_agent.desk.desk import Desk  # a node that nobody asks is smaller without it
+
+            return Desk(world, agent, host, backlog=lambda: bus.client.pending_data_size)
+
         world = World(name, node, bus, journal, host, clock, boot, config.timings)
+        world = replace(world, answer=lambda request, reply_to: desk().answer(request, reply_to))
         if save:
             renewal = Renewal(bus, save, config.timings)
             tasks.create_task(renewal.run(), name="renewal")
             world = replace(world, on_renewed=renewal.renewed)
-        await Agent(world).run()
+        agent = Agent(world)
+        await agent.run()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from roust_agent.folders import TaskFolders
 from roust_protocol.errors import RoustError, did_you_mean
+from roust_protocol.model.ids import node_id
 from roust_protocol.model.job import Task
 from roust_protocol.model.records import Fingerprint
 from roust_protocol.node_messages import Assignment
@@ -17,7 +18,7 @@ _REFERENCE = re.compile(r"(\$?)\$\{\s*([\w.-]+)\s*\}")
 
 def node_variables(name: str, node: Fingerprint) -> dict[str, str]:
     return {
-        "node.unique.id": node.id,
+        "node.unique.id": node_id(name),
         "node.unique.name": name,
         "node.datacenter": node.datacenter,
         "node.class": node.node_class,

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+LOGS = "alloc/logs"  # in an alloc's folder
+SECRETS = "secrets"  # in a task's
+
 
 def keeper_folder(data_folder: Path) -> Path:
     return data_folder / "keeper"
@@ -22,10 +25,10 @@ class TaskFolders(NamedTuple):
 
     @property
     def log_prefix(self) -> Path:
-        return self.shared / "logs" / self.name
+        return self.alloc_root / LOGS / self.name
 
     def create(self) -> None:
         for folder in ("data", "logs", "tmp"):
             (self.shared / folder).mkdir(parents=True, exist_ok=True)
-        for folder, mode in (("local", 0o777), ("tmp", 0o777), ("secrets", 0o700)):
+        for folder, mode in (("local", 0o777), ("tmp", 0o777), (SECRETS, 0o700)):
             (self.task / folder).mkdir(mode, parents=True, exist_ok=True)

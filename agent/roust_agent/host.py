@@ -13,11 +13,8 @@ from roust_agent.drivers import raw_exec
 from roust_agent.environment import interpolate, task_environment
 from roust_agent.folders import TaskFolders, keeper_folder
 from roust_agent.keeper.client import KeeperClient
-from roust_agent.keeper.messages import Exited, LogFiles, News, Start
-from roust_agent.log_files import read_stream
+from roust_agent.keeper.messages import Exited, Inventory, LogFiles, News, RunId, Start, Started
 from roust_protocol.errors import RoustError
-from roust_protocol.model.job import Logs
-from roust_protocol.node_messages import TailLog
 
 MB = 2**20
 _FULL = 0.9
@@ -25,28 +22,30 @@ _FULL = 0.9
 
 class LinuxHost:
     def __init__(
-        self, data_folder: Path, node_variables: dict[str, str], known_allocs: Collection[str]
+        self, data_folder: Path, node_variables: Callable[[], dict[str, str]], known_allocs: Collection[str]
     ) -> None:
-        self._allocs = data_folder / "alloc"
+        self.alloc_folder = data_folder / "alloc"
+        self.keeper_folder = keeper_folder(data_folder)
+        self.pids: dict[RunId, int] = {}  # of the tasks that run
         self._node_variables = node_variables
-        self._keeper = KeeperClient(keeper_folder(data_folder))
+        self._keeper = KeeperClient(self.keeper_folder)
         self._on_news: Callable[[News], None] = lambda news: None
         self._rubbish: asyncio.Queue[Path] = asyncio.Queue()
-        self._allocs.mkdir(0o700, exist_ok=True)
-        for folder in self._allocs.iterdir():
+        self.alloc_folder.mkdir(0o700, exist_ok=True)
+        for folder in self.alloc_folder.iterdir():
             if folder.name not in known_allocs:  # an earlier agent died while deleting it
                 self._rubbish.put_nowait(folder)
 
     async def run(self, on_news: Callable[[News], None]) -> None:
         self._on_news = on_news
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._keeper.run(on_news))
+            tasks.create_task(self._keeper.run(self._hear))
             while True:
                 await asyncio.to_thread(shutil.rmtree, await self._rubbish.get(), ignore_errors=True)
 
     def carry_out(self, effect: Effect) -> None:
         if isinstance(effect, Discard):
-            self._rubbish.put_nowait(self._allocs / effect.alloc)
+            self._rubbish.put_nowait(self.alloc_folder / effect.alloc)
         elif not isinstance(effect, Launch):
             self._keeper.send(effect)
         else:
@@ -55,20 +54,26 @@ class LinuxHost:
             except (OSError, RoustError) as error:
                 self._on_news(Exited(effect.run, time.time(), "unstartable", error=str(error)))
 
-    def read_log(self, tail: TailLog, logs: Logs) -> tuple[bytes, int, bool]:
-        prefix = TaskFolders(self._allocs / tail.alloc, tail.task).log_prefix
-        return read_stream(Path(f"{prefix}.{tail.stream}"), logs.max_file_size * MB, tail.offset)
-
     def disk_is_full(self) -> bool:
-        usage = shutil.disk_usage(self._allocs)
+        usage = shutil.disk_usage(self.alloc_folder)
         return usage.used > _FULL * (usage.used + usage.free)
 
+    def _hear(self, news: News) -> None:
+        if isinstance(news, Inventory):
+            self.pids.clear()
+        for state in news.runs if isinstance(news, Inventory) else (news,):
+            if isinstance(state, Started):
+                self.pids[state.run] = state.pid
+            else:
+                self.pids.pop(state.run, None)
+        self._on_news(news)
+
     def _prepare(self, launch: Launch) -> Start:
-        task, logs = launch.task, launch.task.logs
-        folders = TaskFolders(self._allocs / launch.run.alloc, task.name)
+        task, logs, node = launch.task, launch.task.logs, self._node_variables()
+        folders = TaskFolders(self.alloc_folder / launch.run.alloc, task.name)
         folders.create()
-        env = task_environment(launch.assignment, task, folders, self._node_variables)
-        expand = partial(interpolate, variables=ChainMap(env, self._node_variables), strict=True)
+        env = task_environment(launch.assignment, task, folders, node)
+        expand = partial(interpolate, variables=ChainMap(env, node), strict=True)
         argv, cwd = raw_exec.command_line(task.config, expand, folders.task)
         files = LogFiles(str(folders.log_prefix), logs.max_files, logs.max_file_size * MB)
         return Start(launch.run, argv, env, str(cwd), None if logs.disabled else files)

@@ -22,6 +22,7 @@ from roust_protocol.node_messages import (
     MAX_REPORTS,
     Ack,
     Assignment,
+    Forwarded,
     FromNode,
     Heartbeat,
     Hello,
@@ -29,7 +30,6 @@ from roust_protocol.node_messages import (
     Recall,
     Recollection,
     Report,
-    TailLog,
     ToNode,
 )
 from roust_protocol.requests import Reply
@@ -111,8 +111,8 @@ async def simulate(simulation: Simulation) -> None:
         async def hear(envelope: Envelope) -> None:
             if not (node := nodes.get(name := subjects.name_in(envelope.subject))):
                 return
-            if isinstance(message := _decode(envelope.data), TailLog):
-                failure = Failure("refused", f"{name} is simulated: it runs nothing, so it has no logs")
+            if isinstance(message := _decode(envelope.data), Forwarded):
+                failure = Failure("refused", f"{name} is simulated: it runs nothing and stores nothing")
                 await bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=failure)))
             else:
                 await _send(bus, name, node.hear(message))

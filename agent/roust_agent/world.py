@@ -1,6 +1,6 @@
 """All that an agent touches outside itself. The simulator hands it another world and changes nothing else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,9 +10,8 @@ from roust_agent.core.effects import Effect
 from roust_agent.core.node import Memory
 from roust_agent.keeper.messages import News
 from roust_protocol.bus import Bus
-from roust_protocol.model.job import Logs
 from roust_protocol.model.records import Fingerprint
-from roust_protocol.node_messages import TailLog
+from roust_protocol.node_messages import Forwarded
 from roust_protocol.timings import Clock, Timings
 
 
@@ -28,9 +27,6 @@ class Host(Protocol):
 
     def carry_out(self, effect: Effect) -> None: ...
 
-    def read_log(self, tail: TailLog, logs: Logs) -> tuple[bytes, int, bool]:
-        """Some of the output from the offset on, the offset past it, and whether that is all so far."""
-
     def disk_is_full(self) -> bool: ...
 
 
@@ -45,3 +41,4 @@ class World:
     boot: Boot
     timings: Timings
     on_renewed: Callable[[str], None] = lambda jwt: None
+    answer: Callable[[Forwarded, str], Coroutine[None, None, None]] | None = None  # given where to reply

@@ -1,6 +1,6 @@
 """What nodes and the leader say to each other. Any of these may be lost, repeated or late."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
@@ -156,17 +156,6 @@ class CarryOn(_ToOneAgent, frozen=True):
     heartbeat: float
 
 
-class TailLog(_Message, frozen=True):
-    """Forwarded by the leader. The node answers the client itself."""
-
-    alloc: str
-    task: str
-    stream: Literal["stdout", "stderr"]
-    offset: int
-    wait: float
-    exited: bool  # so a node that lacks the alloc has cleaned it up, rather than not yet got it
-
-
 class Forwarded(_Message, frozen=True):
     """A client's request, which the leader has authorised. The node answers the client itself, once."""
 
@@ -184,4 +173,4 @@ class Renewed(_Message, frozen=True):
 
 
 Stamped = Order | Ack | Rejected | Recall | CarryOn
-ToNode = Stamped | TailLog | Forwarded | Renewed
+ToNode = Stamped | Forwarded | Renewed

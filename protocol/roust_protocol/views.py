@@ -165,11 +165,3 @@ class BackupPage(Struct, frozen=True):
     header: BackupHeader
     data: bytes  # the next part of the file
     next: int | None  # where the next page starts
-
-
-class LogChunk(Struct, frozen=True):
-    alloc: str  # its id
-    data: bytes
-    offset: int  # just past the data
-    caught_up: bool  # there is no more for now
-    ended: bool  # the task is dead, and this is the last of its output

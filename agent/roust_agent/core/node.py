@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from roust_agent.core import meta
 from roust_agent.core.alloc import NEVER, AllocRun
 from roust_agent.core.boot import Boot, clock_step
 from roust_agent.core.effects import Effect
@@ -36,6 +38,8 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     last_contact: float = 0.0  # when we sent the last heartbeat that was answered
     boot: Boot = Boot()
     saved_at: float = 0.0
+    dynamic_meta: meta.Dynamic = {}
+    revision: int = 0  # of the fingerprint
 
 
 class Step(NamedTuple):
@@ -64,7 +68,8 @@ class NodeMachine:
         step = clock_step(memory.boot, memory.saved_at, boot, now)
         self.workload = Workload(allocs, step)
         self._boot = boot
-        self._fingerprint = fingerprint
+        self._static_meta, self.dynamic_meta = fingerprint.meta, memory.dynamic_meta
+        self.fingerprint = self._revised(fingerprint, memory.revision)
         self._timings = timings
         self._stamp, self._last_contact = memory.stamp, memory.last_contact + step
         self._memory_matters = False
@@ -80,7 +85,7 @@ class NodeMachine:
     def hear(self, message: Stamped, now: float) -> None:
         """Raises Unwelcome."""
         ours, stamp = self._stamp, message.stamp
-        if message.node_id != self._fingerprint.id:
+        if message.node_id != self.fingerprint.id:
             return
         if ours and ours.cluster != stamp.cluster:
             raise Unwelcome(
@@ -104,6 +109,15 @@ class NodeMachine:
     def reconnected(self, now: float) -> None:
         self._next_beat = now
 
+    def change_meta(self, changes: meta.Dynamic, now: float) -> None:
+        """Raises Refused. The leader learns of it from a Hello."""
+        dynamic = meta.applied(self._static_meta, self.dynamic_meta, changes)
+        if dynamic != self.dynamic_meta:
+            self.dynamic_meta, self._memory_matters = dynamic, True
+            self.fingerprint = self._revised(self.fingerprint, self.fingerprint.revision + 1)
+            self._fall_out_of_step(now)
+            self._next_beat = now
+
     def step(self, now: float) -> Step:
         workload = self.workload
         if not workload.knows_keeper:  # until then, what we remember of our tasks may be false
@@ -115,10 +129,12 @@ class NodeMachine:
         messages = list(self._beat(now) if now >= self._next_beat else self._reports(news))
         if recall := self._recall:
             self._recall = None
-            messages.append(recollect(self._fingerprint, workload.allocs, recall))
+            messages.append(recollect(self.fingerprint, workload.allocs, recall))
         must_save, self._memory_matters = self._memory_matters or bool(unsaved), False
-        memory = Memory(self._stamp, self._last_contact, self._boot, now) if must_save else None
-        return Step(memory, unsaved, effects, messages)
+        memory = Memory(
+            self._stamp, self._last_contact, self._boot, now, self.dynamic_meta, self.fingerprint.revision
+        )
+        return Step(memory if must_save else None, unsaved, effects, messages)
 
     def next_time(self) -> float:
         return min(self._next_beat, self.workload.next_time()) if self.workload.knows_keeper else NEVER
@@ -127,6 +143,11 @@ class NodeMachine:
         """Only under a leader that we follow: a cluster that has lost history will ask what has ended."""
         until = min(now, self._last_contact) if self._in_step else -NEVER
         self.workload.clean_up(until - self._timings.keep_allocs, disk_is_full)
+
+    def _revised(self, fingerprint: Fingerprint, revision: int) -> Fingerprint:
+        return replace(
+            fingerprint, meta=meta.effective(self._static_meta, self.dynamic_meta), revision=revision
+        )
 
     def _accept(self, message: Stamped, now: float) -> bool:
         """Whether to follow it. What does not continue our history is put to the leader, in a Hello."""
@@ -187,12 +208,12 @@ class NodeMachine:
         reports, interval = self._reports(self.workload.unacknowledged), self._timings.heartbeat
         if not self._in_step:
             first = next(reports, Report("", {})).reports
-            yield Hello(self._fingerprint, first, tuple(self.workload.live), self._stamp)
+            yield Hello(self.fingerprint, first, tuple(self.workload.live), self._stamp)
             self._greeted_at = now
             interval = self._retry = min(interval, self._retry * 1.5)
         yield from reports
         stopping = any(alloc.stop_reason for alloc in self.workload.live.values())
-        yield Heartbeat(self._fingerprint.id, self._applied or 0, now, stopping)
+        yield Heartbeat(self.fingerprint.id, self._applied or 0, now, stopping, self.fingerprint.revision)
         self._next_beat = now + interval
 
     def _reports(self, reports: dict[str, Progress]) -> Iterator[Report]:
@@ -200,8 +221,8 @@ class NodeMachine:
         size = 0
         for key, progress in reports.items():
             if (size := size + max(1, len(progress.tasks))) > MAX_REPORTS:
-                yield Report(self._fingerprint.id, some)
+                yield Report(self.fingerprint.id, some)
                 some, size = {}, max(1, len(progress.tasks))
             some[key] = progress
         if some:
-            yield Report(self._fingerprint.id, some)
+            yield Report(self.fingerprint.id, some)

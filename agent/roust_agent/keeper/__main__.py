@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from roust_agent.keeper.folder import LOG, SOCKET, take_lock
+from roust_agent.keeper.folder import GUEST_SOCKET, LOG, SOCKET, take_lock
 from roust_agent.keeper.keeper import Keeper
 from roust_agent.keeper.messages import READY
 from roust_protocol.errors import RoustError
@@ -20,7 +20,10 @@ def main(folder: Path) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         # Relative paths fit in a socket address, and never lead into a new folder that has taken this name.
         os.chdir(folder)
-        keeper = Keeper(Path(), _listen()) if take_lock(Path()) is not None else None
+        keeper = None
+        if take_lock(Path()) is not None:
+            guests = _listen(GUEST_SOCKET, socket.SOCK_SEQPACKET)
+            keeper = Keeper(Path(), _listen(SOCKET, socket.SOCK_STREAM), guests)
         _report_ready()
     except (OSError, RoustError) as error:
         sys.exit(str(error))
@@ -28,11 +31,11 @@ def main(folder: Path) -> None:
         keeper.serve()
 
 
-def _listen() -> socket.socket:
-    Path(SOCKET).unlink(missing_ok=True)
-    listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
-    listener.bind(SOCKET)
-    os.chmod(SOCKET, 0o600)
+def _listen(name: str, kind: int) -> socket.socket:
+    Path(name).unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX, kind | socket.SOCK_NONBLOCK)
+    listener.bind(name)
+    os.chmod(name, 0o600)
     listener.listen()
     return listener
 

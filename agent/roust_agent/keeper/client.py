@@ -1,7 +1,6 @@
 """The agent's end of the connection to its keeper."""
 
 import asyncio
-import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
-from roust_agent.keeper.folder import SOCKET, keeper_pid
+from roust_agent.keeper.folder import SOCKET, keeper_pid, socket_address
 from roust_agent.keeper.messages import READY, VERSION, Instruction, News, to_line
 from roust_protocol.errors import RoustError
 
@@ -68,11 +67,8 @@ class KeeperClient:
                 raise RoustError(f"cannot reach the keeper in {self._folder}: {error}") from error
 
     async def _dial(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        fd = os.open(self._folder, os.O_PATH)  # the folder's own path may be too long for a socket address
-        try:
-            return await asyncio.open_unix_connection(f"/proc/self/fd/{fd}/{SOCKET}", limit=_LONGEST_MESSAGE)
-        finally:
-            os.close(fd)
+        with socket_address(self._folder, SOCKET) as address:
+            return await asyncio.open_unix_connection(address, limit=_LONGEST_MESSAGE)
 
     def _start_keeper(self) -> None:
         command = [sys.executable, "-P", "-X", "utf8", "-m", "roust_agent.keeper", str(self._folder)]

@@ -3,12 +3,15 @@
 import fcntl
 import os
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 JOURNAL = "journal"
 LOCK = "lock"
 LOG = "keeper.log"
 SOCKET = "socket"
+GUEST_SOCKET = "guests"
 
 _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
 
@@ -25,6 +28,16 @@ def take_lock(folder: Path) -> int | None:
         os.close(fd)
         return None
     return fd
+
+
+@contextmanager
+def socket_address(folder: Path, name: str) -> Iterator[str]:
+    """The folder's own path may be too long for one."""
+    fd = os.open(folder, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{fd}/{name}"
+    finally:
+        os.close(fd)
 
 
 def keeper_pid(folder: Path) -> int | None:

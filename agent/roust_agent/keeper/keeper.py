@@ -5,12 +5,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from roust_agent.keeper import cgroups, journal, processes
+from roust_agent.keeper import cgroups, journal
 from roust_agent.keeper.connection import Connection
 from roust_agent.keeper.diagnostics import warn
-from roust_agent.keeper.journal import Journal, Launch
+from roust_agent.keeper.guests import Guests
+from roust_agent.keeper.journal import Journal
+from roust_agent.keeper.launcher import Launcher
 from roust_agent.keeper.loop import Loop
 from roust_agent.keeper.messages import (
     VERSION,
@@ -25,16 +25,14 @@ from roust_agent.keeper.messages import (
     Stop,
 )
 from roust_agent.keeper.orphans import end_orphans
-from roust_agent.keeper.reaper import Reaper
 from roust_agent.keeper.run import Run
-from roust_agent.keeper.spawn import Spawner
 
 _FIRST_AGENT_SECONDS = 5.0
 _JOURNAL_RETRY_SECONDS = 0.5
 
 
 class Keeper:
-    def __init__(self, folder: Path, listener: socket.socket) -> None:
+    def __init__(self, folder: Path, listener: socket.socket, guest_listener: socket.socket) -> None:
         exits = _recover(folder)
         self._journal = Journal(folder, dict(exits))
         self._told: dict[RunId, Started | Exited] = dict(exits)
@@ -44,12 +42,11 @@ class Keeper:
         self._agents: set[Connection] = set()
         self._expecting_agent = True
         self._journal_failing = False
-        self._boot = processes.boot_id()
         self._cgroup = cgroups.own_cgroup()
         self._listener = listener
         self._loop = Loop()
-        self._spawner = Spawner()
-        self._reaper = Reaper(self._loop, self._on_gone)
+        self._launcher = Launcher(self._loop, self._journal, self._on_gone)
+        self._guests = Guests(self._loop, guest_listener, self._launcher, self._live.get)
 
     def serve(self) -> None:
         """Return when there is no agent to serve and nothing to keep."""
@@ -95,27 +92,18 @@ class Keeper:
                 del self._told[run_id]
 
     def _start(self, start: Start) -> None:
-        marker = processes.new_marker()
-        cgroup = self._cgroup and f"{self._cgroup}/roust-{marker:x}"
-        launch = Launch(start.run, time.time(), self._boot, marker, cgroup)
         self._known.add(start.run)
-        self._journal.append(launch)
         try:
-            _check(start)
-            if not self._journal.intact:  # a successor could not find the task
-                raise OSError("the keeper cannot write its journal")
-            child = self._spawner.spawn(start, launch)
+            self._live[start.run] = self._launcher.launch(start, self._untold.append, self._cgroup)
         except (OSError, ValueError) as error:
             self._record_exit(Exited(start.run, time.time(), "unstartable", error=str(error)))
-            return
-        if process := processes.inspect(child.pid):
-            self._journal.append(replace(launch, pid=child.pid, start_ticks=process.start_ticks))
-        self._live[start.run] = run = Run(self._loop, launch, child, start.logs, self._untold.append)
-        self._reaper.add(run)
 
     def _on_gone(self, run: Run) -> None:
-        del self._live[run.launch.run]
-        self._record_exit(run.finish())
+        if self._live.pop(run.launch.run, None):
+            self._record_exit(run.finish())
+        else:
+            self._guests.on_gone(run)
+            self._sync()  # which keeps the journal short
 
     def _record_exit(self, exited: Exited) -> None:
         self._known.add(exited.run)
@@ -147,11 +135,5 @@ def _recover(folder: Path) -> dict[RunId, Exited]:
         if isinstance(record, Exited)
         else Exited(run, time.time(), "vanished", started_at=record.at)
         for run, record in records.items()
+        if run.attempt >= 0
     }
-
-
-def _check(start: Start) -> None:
-    if not start.argv:
-        raise ValueError("there is no command")
-    if start.logs and min(start.logs.max_files, start.logs.max_bytes) < 1:
-        raise ValueError("logs need room for at least one file of one byte")

@@ -6,6 +6,7 @@ from msgspec import Struct, json
 
 VERSION = 1
 READY = b"ready\n"  # a starting keeper prints this once some keeper has the folder
+LONGEST_ENTER = 200_000  # bytes
 
 
 class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -17,7 +18,7 @@ class RunId(Struct, frozen=True, order=True):
 
     alloc: str
     task: str
-    attempt: int
+    attempt: int  # negative for a guest, which the keeper numbers itself
 
 
 class LogFiles(Struct, frozen=True):
@@ -58,6 +59,17 @@ class Forget(_Message, frozen=True):
     """The agent has stored the run's exit."""
 
     run: RunId
+
+
+class Enter(_Message, frozen=True):
+    """Run a command as a guest of the run. It goes to the guests' socket, in MessagePack.
+
+    It carries the descriptors for stdin, stdout and stderr, and is answered by `Started` and `Exited`.
+    """
+
+    run: RunId
+    argv: tuple[str, ...]
+    term: str = ""  # its TERM, if the descriptors are a terminal
 
 
 class Started(_Message, frozen=True):

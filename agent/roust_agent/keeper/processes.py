@@ -20,6 +20,9 @@ class Process(NamedTuple):
     start_ticks: int  # since boot; with the pid and the boot id, it names one process for good
     exiting: bool
     dead: bool
+    user_ticks: int  # with those of the children that it has reaped
+    system_ticks: int
+    resident_pages: int
 
 
 def inspect(pid: int) -> Process | None:
@@ -29,7 +32,8 @@ def inspect(pid: int) -> Process | None:
     state, parent, group, session = fields[:4]
     flags, threads, start_ticks = int(fields[6]), int(fields[17]), int(fields[19])
     exiting, dead = bool(flags & _PF_EXITING), state in b"ZX" and threads <= 1
-    return Process(pid, int(parent), int(group), int(session), start_ticks, exiting, dead)
+    usage = int(fields[11]) + int(fields[13]), int(fields[12]) + int(fields[14]), int(fields[21])
+    return Process(pid, int(parent), int(group), int(session), start_ticks, exiting, dead, *usage)
 
 
 def everyone() -> Iterator[Process]:

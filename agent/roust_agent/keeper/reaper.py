@@ -48,7 +48,7 @@ class Reaper:
         survived = self._kill_strays()
         ending, self._ending = self._ending, []
         for run in ending:
-            if cgroups.destroy(run.launch.cgroup) and run not in survived:
+            if cgroups.destroy(run.launch.cgroup) and run not in survived and not run.guests:
                 self._on_gone(run)
             else:
                 self._ending.append(run)

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec import json
+
 from roust_agent.keeper import cgroups, processes
 from roust_agent.keeper.diagnostics import warn
 from roust_agent.keeper.journal import Launch
 from roust_agent.keeper.logs import Output, RotatingLog
 from roust_agent.keeper.loop import Loop
-from roust_agent.keeper.messages import Exited, LogFiles, Started, Stop
+from roust_agent.keeper.messages import Exited, Start, Started, Stop
 from roust_agent.keeper.spawn import Child
 
 
@@ -21,15 +23,19 @@ class Run:
         loop: Loop,
         launch: Launch,
         child: Child,
-        logs: LogFiles | None,
+        start: Start,
         on_started: Callable[[Started], None],
     ) -> None:
         self.launch = launch
         self.started = Started(launch.run, child.pid, launch.at)
+        self.guests: set[Run] = set()  # they end with it
+        self._surroundings = json.encode((start.env, start.cwd))  # a third of the size, this way
         self._loop = loop
         self._on_started = on_started
         self._outputs = [
-            Output(loop, fd, RotatingLog(logs, name)) for name, fd in child.outputs.items() if logs
+            Output(loop, fd, RotatingLog(start.logs, name))
+            for name, fd in child.outputs.items()
+            if start.logs
         ]
         self._failure_pipe: int | None = child.failure
         self._failure = ""
@@ -37,6 +43,15 @@ class Run:
         self._cut_short = False
         self._exit: Exited | None = None
         loop.watch(child.failure, self._check_exec)
+
+    @property
+    def has_exited(self) -> bool:
+        return self._exit is not None
+
+    @property
+    def surroundings(self) -> tuple[dict[str, str], str]:
+        """The environment and the working folder that it started with."""
+        return json.decode(self._surroundings, type=tuple[dict[str, str], str])
 
     def send_signal(self, number: int) -> None:
         if self._exit is None:  # until it is reaped, the pid cannot be anyone else's
@@ -52,7 +67,7 @@ class Run:
         process = processes.inspect(self.started.pid)
         self._cut_short = not (process and process.exiting)
         self.send_signal(stop.signal)
-        self._loop.call_later(stop.timeout, self._kill)
+        self._loop.call_later(stop.timeout, self.kill)
 
     def on_reaped(self, wait_status: int) -> None:
         """The main process has ended. Its descendants may not have."""
@@ -66,6 +81,8 @@ class Run:
             signal=max(-code, 0),
             started_at=self.launch.at,
         )
+        for guest in self.guests:
+            guest.kill()
 
     def finish(self) -> Exited:
         """Call this once no process of the run is left."""
@@ -76,7 +93,7 @@ class Run:
             return Exited(self.launch.run, self._exit.at, "unstartable", error=self._failure)
         return self._exit
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
         self.send_signal(signal.SIGKILL)
         cgroups.destroy(self.launch.cgroup)  # this reaches even a task that has become another user
 

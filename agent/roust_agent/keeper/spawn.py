@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
@@ -30,7 +31,7 @@ class Spawner:
         resource.setrlimit(resource.RLIMIT_NOFILE, (self._max_files, self._max_files))
         _stop_ignoring_signals()
 
-    def spawn(self, start: Start, launch: Launch) -> Child:
+    def spawn(self, start: Start, launch: Launch, stdio: Sequence[int] = ()) -> Child:
         """Returns without waiting for the program to load, which may take long."""
         streams = ("stdout", "stderr") if start.logs else ()
         readers: dict[str, int] = {}
@@ -44,7 +45,11 @@ class Spawner:
             with processes.marking(launch.marker):
                 pid = _fork(launch.cgroup)
                 if pid == 0:
-                    self._become(start, **writers)
+                    self._become(
+                        start,
+                        writers["failure"],
+                        stdio or (0, writers.get("stdout", 1), writers.get("stderr", 1)),
+                    )
         except OSError:
             for fd in readers.values():
                 os.close(fd)
@@ -54,12 +59,15 @@ class Spawner:
                 os.close(fd)
         return Child(pid, readers.pop("failure"), readers)
 
-    def _become(self, start: Start, failure: int, stdout: int = 1, stderr: int = 1) -> NoReturn:
+    def _become(self, start: Start, failure: int, stdio: Sequence[int]) -> NoReturn:
         culprit = start.cwd
         try:
-            os.setsid()
-            os.dup2(stdout, 1)
-            os.dup2(stderr, 2)
+            if os.isatty(stdio[0]):
+                os.login_tty(stdio[0])
+            else:
+                os.setsid()
+                for standard, fd in enumerate(stdio):
+                    os.dup2(fd, standard)
             os.closerange(3, failure)
             os.closerange(failure + 1, self._max_files)
             resource.setrlimit(resource.RLIMIT_NOFILE, self._task_file_limits)
