@@ -2,47 +2,77 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from roust_cli.namespaces import is_namespace_given, namespace_option
+from roust_cli.parsing import assignments
 from roust_cli.terminal import warn
 from roust_protocol.errors import RoustError, did_you_mean
-from roust_protocol.model.job import Job
 
-Function = TypeVar("Function", bound=Callable[..., object])
+if TYPE_CHECKING:
+    from roust_protocol.hcl import JobFile
 
-_file = click.argument("file", type=Path)
-_variables = click.option("--var", multiple=True, metavar="NAME=VALUE", help="Set a variable.")
-_variable_files = click.option(
-    "--var-file", multiple=True, type=Path, metavar="FILE", help="Read variables from a file."
-)
+_STDIN = Path("-")
 
 
-def job_file_options(function: Function) -> Function:
-    return _file(_variables(_variable_files(namespace_option(function))))
+class GivenFile(NamedTuple):
+    path: Path
+    variables: dict[str, str]
+    variable_files: tuple[Path, ...]
+    namespace: str  # for a job that names none
+
+    def read(self) -> "JobFile":
+        """Prints its warnings."""
+        from roust_protocol.hcl import read_job
+
+        file = read_job(_text(self.path), namespace=self.namespace, **self._surroundings())
+        for warning in file.warnings:
+            warn(warning)
+        if self.namespace != file.job.namespace and is_namespace_given():
+            raise RoustError(
+                f'{self.path}: the job is in namespace "{file.job.namespace}"; leave --namespace out'
+            )
+        return file
+
+    def as_nomad_json(self) -> dict[str, Any]:
+        """As it is written, even if roust cannot run it."""
+        from roust_protocol.hcl import output_job
+
+        return output_job(_text(self.path), **self._surroundings())
+
+    def _surroundings(self) -> dict[str, Any]:
+        return {
+            "filename": "<stdin>" if self.path == _STDIN else str(self.path),
+            "variables": self.variables,
+            "variable_files": self.variable_files,
+            "environ": os.environ,
+        }
 
 
-def read_job_file(file: Path, var: Sequence[str], var_file: Sequence[Path], namespace: str) -> Job:
-    """Prints its warnings. The namespace is for a job whose file names none."""
-    from roust_protocol.hcl import read_job
+def takes_job_file(function: Callable[..., object]) -> Callable[..., object]:
+    """Its first argument is then a GivenFile."""
 
-    read = read_job(
-        _text(file),
-        filename="<stdin>" if file == Path("-") else str(file),
-        variables=dict(map(_assignment, var)),
-        variable_files=var_file,
-        environ=os.environ,
-        namespace=namespace,
+    @click.argument("file", type=Path)
+    @click.option(
+        "--var", multiple=True, metavar="NAME=VALUE", help="Set a variable, as $NOMAD_VAR_NAME does."
     )
-    for warning in read.warnings:
-        warn(warning)
-    if namespace != read.job.namespace and is_namespace_given():
-        raise RoustError(f'{file}: the job is in namespace "{read.job.namespace}"; leave --namespace out')
-    return read.job
+    @click.option("--var-file", multiple=True, type=Path, metavar="FILE", help="Read variables from a file.")
+    @click.option(
+        "--json", is_flag=True, expose_value=False, hidden=True
+    )  # Nomad's; JSON is told by its look
+    @namespace_option
+    @wraps(function)
+    def command(
+        file: Path, var: tuple[str, ...], var_file: tuple[Path, ...], namespace: str, **others: object
+    ) -> object:
+        return function(GivenFile(file, assignments("--var", var), var_file, namespace), **others)
+
+    return command
 
 
 def write_example(file: Path) -> None:
@@ -58,7 +88,7 @@ def write_example(file: Path) -> None:
 def _text(file: Path) -> str:
     from roust_protocol.hcl.source import read_text
 
-    if file == Path("-"):
+    if file == _STDIN:
         try:
             return sys.stdin.buffer.read().decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -67,10 +97,3 @@ def _text(file: Path) -> str:
         cure = did_you_mean(file.name, (sibling.name for sibling in file.parent.glob("*")))
         raise RoustError(f"{file}: there is no such file; {cure or '`roust job init` writes an example'}")
     return read_text(file)
-
-
-def _assignment(flag: str) -> tuple[str, str]:
-    name, equals, value = flag.partition("=")
-    if not (name and equals):
-        raise click.UsageError(f'--var takes NAME=VALUE, not "{flag}"')
-    return name, value

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,11 +13,16 @@ from roust_cli.terminal import complain
 from roust_protocol import __version__
 from roust_protocol.errors import RoustError
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 COMMANDS = {
-    "job": "Run, inspect, scale and stop jobs.",
+    "job": "Run, inspect, scale, revert and stop jobs.",
     "alloc": "Inspect, stop, restart and signal allocs.",
     "node": "Inspect, drain and remove nodes.",
     "eval": "See the scheduler's work on a job.",
+    "namespace": "Create, list and delete namespaces.",
+    "system": "Collect the cluster's garbage.",
     "cluster": "Found, inspect, back up and recover a cluster.",
     "doctor": "Check the cluster, and say how to cure what is wrong.",
     "token": "Create, list and revoke tokens.",
@@ -25,6 +31,7 @@ COMMANDS = {
     "server": "Run a server.",
     "agent": "Run a node's agent.",
     "dev": "Run a cluster on this machine, on loopback only.",
+    "completion": "Print the script with which a shell completes commands.",
     "version": "Print roust's version.",
 }
 INTERRUPTED = 130
@@ -44,6 +51,13 @@ class _LazyGroup(Group):
         """click would import every command to describe it."""
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        fitting = (name for name in COMMANDS if name.startswith(incomplete))
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=COMMANDS[name]) for name in fitting), *flags]
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,40 +1,25 @@
 """The Python API: `async with Client.connect() as client: await client.run_job(Job(...))`."""
 
-from roust.client import Client
-from roust_protocol import __version__
-from roust_protocol.errors import Denied, NotFound, Refused, RoustError, SpecError, Unreachable
-from roust_protocol.model.job import (
-    Disconnect,
-    EphemeralDisk,
-    Group,
-    Job,
-    Logs,
-    Migrate,
-    Reschedule,
-    Resources,
-    Restart,
-    Task,
-    Update,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Client",
-    "Denied",
-    "Disconnect",
-    "EphemeralDisk",
-    "Group",
-    "Job",
-    "Logs",
-    "Migrate",
-    "NotFound",
-    "Refused",
-    "Reschedule",
-    "Resources",
-    "Restart",
-    "RoustError",
-    "SpecError",
-    "Task",
-    "Unreachable",
-    "Update",
-    "__version__",
-]
+from roust.client import Client as Client
+from roust_protocol import __version__ as __version__
+
+_LAZY = ("roust.exports", "roust.job_files")  # the second brings the parser with it
+
+if TYPE_CHECKING:
+    from roust.exports import *  # noqa: F403
+    from roust.job_files import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return ["Client", *(exported for module in _LAZY for exported in import_module(module).__all__)]
+        for module in map(import_module, _LAZY):
+            if name in module.__all__:
+                return getattr(module, name)
+        raise AttributeError(f"module 'roust' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

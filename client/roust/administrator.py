@@ -61,6 +61,10 @@ class Administrator(Caller):
         """End a recovery without the nodes that it waits for."""
         return await self._call(requests.ResumeCluster(), Outcome)
 
+    async def collect_garbage(self) -> None:
+        """Forget all finished jobs, allocs and evaluations, with their logs, and nodes that are down."""
+        await self._call(requests.CollectGarbage(), Outcome)
+
     async def tokens(self) -> list[Token]:
         return await self._call(requests.ListTokens(), list[Token])
 

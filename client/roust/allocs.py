@@ -5,9 +5,15 @@ from collections.abc import AsyncIterator
 from roust.caller import Caller
 from roust_protocol import requests
 from roust_protocol.model.records import Alloc, Outcome
+from roust_protocol.views import AllocPage
 
 
 class Allocs(Caller):
+    async def allocs(self, *, prefix: str = "", node: str = "", limit: int | None = None) -> list[Alloc]:
+        """Newest first, or by falling id if there is a prefix."""
+        query = requests.PageAllocs(self.namespace, node=node, prefix=prefix, reverse=True)
+        return await self._list(query, AllocPage, limit)
+
     async def alloc(self, alloc: str) -> Alloc:
         return await self._call(requests.GetAlloc(self.namespace, alloc), Alloc)
 

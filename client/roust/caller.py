@@ -1,10 +1,13 @@
 """What all of the client's methods are made of."""
 
 from collections.abc import AsyncIterator
-from typing import TypeVar
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
 
 from roust.transport import Transport
 from roust_protocol import requests
+from roust_protocol.views import Page
 
 T = TypeVar("T")
 
@@ -27,6 +30,19 @@ class Caller:
 
     async def _call(self, body: requests.Body, kind: type[T]) -> T:
         return (await self.call(body, kind))[0]
+
+    async def _list(self, query: requests.Paged, kind: type[Page[T]], most: int | None = None) -> list[T]:
+        """The leader gives a page at a time, so that a long listing delays nobody."""
+        rows: list[T] = []
+        while most is None or len(rows) < most:
+            if most is not None:
+                query = replace(query, limit=min(most - len(rows), requests.MAX_PAGE))
+            page = await self._call(cast(requests.Query, query), kind)
+            rows += page.rows
+            if not page.next:
+                break
+            query = replace(query, start=page.next)
+        return rows
 
     async def _watch(self, query: requests.Query, kind: type[T]) -> AsyncIterator[T]:
         index = None

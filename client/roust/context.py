@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from roust_protocol.connection import Connection
+from roust_protocol.bus import Bus
 from roust_protocol.credentials import Credential, parse_addresses
 from roust_protocol.errors import RoustError, Unreachable
 from roust_protocol.files import context_path, roust_home, write_json
@@ -15,9 +15,15 @@ from roust_protocol.files import context_path, roust_home, write_json
 _PATIENCE_PER_SERVER = 1.0  # one that is frozen or cut off takes this long to give up on
 
 
+def usual_namespace() -> str:
+    return os.environ.get("ROUST_NAMESPACE") or "default"
+
+
 @contextlib.asynccontextmanager
-async def connected(context: Path | None, token: str | None) -> AsyncIterator[Connection]:
+async def connected(context: Path | None, token: str | None) -> AsyncIterator[Bus]:
     """$ROUST_SERVERS overrides the addresses. A context keeps those that it learns."""
+    from roust_protocol.connection import Connection  # `import roust` is quicker without nats-py
+
     if token is None and context is None:
         token = os.environ.get("ROUST_TOKEN") or None
     context = context or context_path(roust_home())

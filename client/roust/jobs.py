@@ -1,23 +1,46 @@
 """The client's methods for jobs and their evaluations."""
 
 from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
 
 from roust.caller import Caller
 from roust_protocol import requests
 from roust_protocol.model.job import Job, JobKey
-from roust_protocol.model.records import Alloc, Evaluation, JobVersion, Outcome
-from roust_protocol.views import JobView
+from roust_protocol.model.records import Alloc, Evaluation, JobSource, JobVersion, Outcome, Submission
+from roust_protocol.views import JobDetail, JobView, Page, Rollout
+
+if TYPE_CHECKING:
+    from roust_protocol.hcl import JobFile
 
 
 class Jobs(Caller):
-    async def run_job(self, job: Job) -> Outcome:
+    async def run_job(
+        self, job: "Job | JobFile", *, check_index: int | None = None, preserve_counts: bool = False
+    ) -> Outcome:
+        """In the job's own namespace. A file's text is kept with the version.
+
+        Raises Conflict unless the job's `version_index` is `check_index`, where 0 stands for no job.
+        """
         from roust_protocol.model.validation import check_job  # reads start sooner without it
 
-        check_job(job)  # the leader checks too, but this raises SpecError with each problem apart
-        return await self._call(requests.RunJob(job), Outcome)
+        spec, source = (job, None) if isinstance(job, Job) else (job.job, job.source)
+        check_job(spec)  # the leader checks too, but this raises SpecError with each problem apart
+        return await self._call(requests.RunJob(spec, check_index, preserve_counts, source), Outcome)
 
-    async def scale_job(self, job: str, count: int, *, group: str = "") -> Outcome:
-        return await self._call(requests.ScaleJob(self._key(job), group, count), Outcome)
+    async def revert_job(self, job: str, version: int, *, prior_version: int | None = None) -> Outcome:
+        """Run an earlier version again, as a new one; if given `prior_version`, only from that."""
+        return await self._call(requests.RevertJob(self._key(job), version, prior_version), Outcome)
+
+    async def scale_job(
+        self, job: str, count: int, *, group: str = "", check_index: int | None = None
+    ) -> Outcome:
+        """A job's only group need not be named."""
+        scale = requests.ScaleJob(self._key(job), group, count, check_index=check_index)
+        return await self._call(scale, Outcome)
+
+    async def evaluate_job(self, job: str) -> Outcome:
+        """Have the scheduler look at it again."""
+        return await self._call(requests.EvaluateJob(self._key(job)), Outcome)
 
     async def stop_job(self, job: str, *, purge: bool = False) -> Outcome:
         return await self._call(requests.StopJob(self._key(job), purge), Outcome)
@@ -27,6 +50,18 @@ class Jobs(Caller):
 
     async def job(self, job: str) -> JobView:
         return await self._call(requests.GetJob(self._key(job)), JobView)
+
+    async def job_detail(self, job: str, version: int | None = None) -> JobDetail:
+        """How it stands, with the specification of one version: by default the current one."""
+        return await self._call(requests.GetJobDetail(self._key(job), version), JobDetail)
+
+    async def job_source(self, job: str, version: int | None = None) -> JobSource:
+        """The file that a version was run from. Raises NotFound if there was none."""
+        return (await self._call(requests.GetSource(self._key(job), version), Submission)).source
+
+    async def job_rollouts(self, job: str) -> list[Rollout]:
+        """Oldest first."""
+        return await self._call(requests.ListRollouts(self._key(job)), list[Rollout])
 
     async def job_versions(self, job: str) -> list[JobVersion]:
         return await self._call(requests.ListVersions(self._key(job)), list[JobVersion])
@@ -42,6 +77,13 @@ class Jobs(Caller):
 
     def watch_job(self, job: str) -> AsyncIterator[JobView]:
         return self._watch(requests.GetJob(self._key(job)), JobView)
+
+    async def evaluations(
+        self, *, prefix: str = "", job: str = "", limit: int | None = None
+    ) -> list[Evaluation]:
+        """Newest first, or by falling id if there is a prefix."""
+        query = requests.PageEvaluations(self.namespace, job, prefix=prefix, reverse=True)
+        return await self._list(query, Page[Evaluation], limit)
 
     async def evaluation(self, evaluation: str) -> Evaluation:
         return await self._call(requests.GetEvaluation(self.namespace, evaluation), Evaluation)

@@ -26,7 +26,7 @@ _decode_reply = msgspec.msgpack.Decoder(Reply).decode
 class Transport:
     def __init__(self, bus: Bus, patience: float = PATIENCE) -> None:
         self._bus = bus
-        self._patience = patience
+        self.patience = patience
         self._unanswered_since: dict[str, float] = {}  # by subject
 
     @property
@@ -51,7 +51,9 @@ class Transport:
             raise Refused(f"the request is {len(data) // 2**20} MB; the limit is {MAX_MESSAGE // 2**20} MB")
         reply = await self._deliver(data, wait, isinstance(body, Command))
         if reply.failure:
-            raise reply.failure.error()
+            failure = reply.failure.error()
+            failure.index = reply.index
+            raise failure
         return msgspec.msgpack.decode(reply.value, type=kind), reply.index
 
     async def health(self) -> list[ServerHealth]:
@@ -66,7 +68,7 @@ class Transport:
 
     async def _ask(self, subject: str, data: bytes, wait: float, doubt: str = "") -> bytes:
         clock, timeout = asyncio.get_running_loop().time, _FIRST_TIMEOUT
-        deadline = clock() + wait + self._patience
+        deadline = clock() + wait + self.patience
         while (began := clock()) < deadline:
             try:
                 answer = await self._bus.request(subject, data, min(wait + timeout, deadline - began))
@@ -78,7 +80,7 @@ class Transport:
                 self._unanswered_since.pop(subject, None)
                 return answer
         raise Unreachable(
-            f"the cluster did not answer within {self._patience:g}s{doubt};"
+            f"the cluster did not answer within {self.patience:g}s{doubt};"
             " most of its servers must be running, and `roust doctor` looks for the cause"
         )
 

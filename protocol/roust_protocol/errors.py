@@ -8,6 +8,8 @@ from msgspec import Struct
 class RoustError(Exception):
     """Its text names the place, the cause and the cure, and is shown with no traceback."""
 
+    index: int | None = None  # of the state that it is about, if it is the leader's answer
+
 
 class NotFound(RoustError):
     """No job, alloc, node or evaluation goes by that name."""

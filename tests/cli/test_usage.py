@@ -36,7 +36,7 @@ def test_help_lists_the_commands(offline):
         ("node drain --keep-ineligible node-1", "goes with --disable"),
         ("node drain --force", "name a node"),
         ("node eligibility node-1", "either --enable or --disable"),
-        ("job status --namespace * web", '"*" is only for listing jobs'),
+        ("job status --namespace * web", '"*" is only for listings'),
         ("alloc stop --namespace a.b web[0]", '"a.b" cannot name a namespace'),
         ("token create ci", "say what the token is for"),
         ("token create --allow read --join node", "--allow and --join cannot be used together"),

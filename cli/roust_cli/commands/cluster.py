@@ -1,7 +1,5 @@
 """`roust cluster`"""
 
-from importlib import import_module
-
 import click
 
 from roust import Client
@@ -13,28 +11,9 @@ from roust_cli.terminal import say
 from roust_protocol.errors import RoustError
 
 _COUNT = click.IntRange(0)
-_ON_A_SERVER = ("roust_cli.commands.cluster_founding", "roust_cli.commands.cluster_recovery")
 
 
-class _ClusterGroup(Group):
-    """Founding and recovery need the server's code, which `status` should not wait for."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        self._add_the_rest()
-        return super().list_commands(ctx)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.commands:
-            self._add_the_rest()
-        return super().get_command(ctx, cmd_name)
-
-    def _add_the_rest(self) -> None:
-        for module in _ON_A_SERVER:
-            for subcommand in import_module(module).COMMANDS:
-                self.add_command(subcommand)
-
-
-@click.group("cluster", cls=_ClusterGroup)
+@click.group("cluster", cls=Group, more=("cluster_recovery", "cluster_founding"))
 def command() -> None:
     """Found, inspect, back up and recover a cluster."""
 
@@ -54,7 +33,11 @@ def command() -> None:
 )
 @json_option
 async def status(wait: float | None, servers: int, nodes: int, as_json: bool) -> None:
-    """Show the leader, the quorum and each server. It answers with no leader too."""
+    """Show the leader, the quorum and each server. It answers with no leader too.
+
+    $ roust cluster status
+    $ roust cluster status --wait 2m --servers 3
+    """
     expected = Headcount(servers, nodes)
     if any(expected) and not wait:
         raise click.UsageError("--servers and --nodes go with --wait")
@@ -67,7 +50,10 @@ async def status(wait: float | None, servers: int, nodes: int, as_json: bool) ->
 @command.command()
 @click.argument("server")
 async def remove(server: str) -> None:
-    """Forget a server that has stopped for good."""
+    """Forget a server that has stopped for good.
+
+    $ roust cluster remove server-3
+    """
     async with Client.connect() as client:
         await client.remove_server(server)
     say(f"Removed {server}. To use its machine again, empty its data folder and join it anew.")

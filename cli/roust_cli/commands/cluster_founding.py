@@ -18,7 +18,10 @@ _EMERGENCY_TTL = 15 * 60.0
 @click.command(cls=Command)
 @founding_options
 async def init(config: ServerConfig, as_json: bool) -> None:
-    """Found a cluster, with this machine as its first server, and print tokens for the others."""
+    """Found a cluster, with this machine as its first server, and print tokens for the others.
+
+    $ roust cluster init --address 10.0.0.1
+    """
     from roust_server.bus.authority import Authority
     from roust_server.bus.certificates import CertificateAuthority
     from roust_server.log.founding import new_cluster
@@ -29,7 +32,10 @@ async def init(config: ServerConfig, as_json: bool) -> None:
 @click.command("emergency-token", cls=Command)
 @configured(ServerConfig, SERVER_CONFIG_FILE, without=("name", "address", "port", "bind", "join"))
 def emergency_token(config: ServerConfig) -> None:
-    """On a server: print a token that may do anything for 15 minutes, for when all others are lost."""
+    """On a server: print a token that may do anything for 15 minutes, for when all others are lost.
+
+    $ roust cluster emergency-token | roust login
+    """
     from roust_server.supervisor.folder import ServerFolder
 
     folder = ServerFolder(Path(config.data_dir))

@@ -30,7 +30,10 @@ _UNTIL_RECOVERED = (
 @click.argument("file", type=Path)
 @json_option
 async def backup(file: Path, as_json: bool) -> None:
-    """Save the cluster's state to a new file, sealed with the cluster's keys."""
+    """Save the cluster's state to a new file, sealed with the cluster's keys.
+
+    $ roust cluster backup monday.backup
+    """
     _check_absent(file)
     async with Client.connect() as client:
         header, data = await client.backup()
@@ -51,7 +54,10 @@ async def backup(file: Path, as_json: bool) -> None:
 @click.option("--keys", type=Path, required=True, metavar="FILE", help="The cluster's keys.json.")
 @founding_options
 async def restore(file: Path, keys: Path, config: "ServerConfig", as_json: bool) -> None:
-    """Make this machine the first server of a cluster that has lost them all."""
+    """Make this machine the first server of a cluster that has lost them all.
+
+    $ roust cluster restore monday.backup --keys keys.json --address 10.0.0.1
+    """
     from roust_server.log.restoring import restored
 
     authority = _read_keys(keys)
@@ -74,7 +80,10 @@ async def restore(file: Path, keys: Path, config: "ServerConfig", as_json: bool)
 @click.command(cls=Command)
 @yes_option
 async def resume(yes: bool) -> None:
-    """End a recovery without the nodes that it waits for. Their work is then replaced."""
+    """End a recovery without the nodes that it waits for. Their work is then replaced.
+
+    $ roust cluster resume
+    """
     async with Client.connect() as client:
         if (awaited := (await client.roster()).awaited) and not yes:
             confirm(f"Go on without {some_of(awaited)}, and replace their work?")
@@ -84,7 +93,10 @@ async def resume(yes: bool) -> None:
 
 @click.command(cls=Command)
 async def recover() -> None:
-    """Take in what the nodes run, after the servers' data was replaced by an older copy."""
+    """Take in what the nodes run, after the servers' data was replaced by an older copy.
+
+    $ roust cluster recover
+    """
     async with Client.connect() as client:
         await client.recover()
     say(f"The cluster is recovering. {_UNTIL_RECOVERED}")

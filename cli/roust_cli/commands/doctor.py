@@ -18,7 +18,10 @@ from roust_protocol.reasons import counted
 @click.command("doctor", cls=Command)
 @json_option
 async def command(as_json: bool) -> int:
-    """Check the cluster, and say how to cure what is wrong. Exits with 1 if it finds a problem."""
+    """Check the cluster, and say how to cure what is wrong. Exits with 1 if it finds a problem.
+
+    $ roust doctor
+    """
     try:
         report = examine(await gather_evidence())
     except (Denied, Unreachable) as error:

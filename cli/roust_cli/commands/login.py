@@ -20,7 +20,7 @@ _MOST_INPUT = 2**16
 
 
 def _given_or_read(ctx: click.Context, param: click.Parameter, token: str) -> str:
-    if token != "-":
+    if token != "-" or ctx.resilient_parsing:  # the shell is completing the line
         return token
     if sys.stdin.isatty():
         return str(click.prompt("Token", hide_input=True, err=True))
@@ -34,6 +34,8 @@ async def command(token: str, force: bool) -> None:
     """Check a token with its cluster, and save it for later commands to use.
 
     Without TOKEN it is read from standard input, which keeps it out of the shell's history.
+
+    $ roust login < admin.token
     """
     context, credential = context_path(roust_home()), Credential.from_token(token)
     is_replacing = context.exists()

@@ -57,6 +57,9 @@ async def create(name: str, grants: tuple[str, ...], join: str | None, ttl: floa
       read (the first two), write (all)
     or one for the whole cluster:
       node-read, node-write, operator-read, management (everything)
+
+    $ roust token create ci --allow submit-job@prod read@prod --ttl 90d
+    $ roust token create --join node
     """
     at_most_one(allow=grants, join=join)
     grants = (f"join-{join}",) if join else grants
@@ -79,7 +82,10 @@ async def create(name: str, grants: tuple[str, ...], join: str | None, ttl: floa
 @command.command("list")
 @json_option
 async def list_(as_json: bool) -> None:
-    """List the tokens, without their secrets."""
+    """List the tokens, without their secrets.
+
+    $ roust token list
+    """
     async with Client.connect() as client:
         (print_json if as_json else show_tokens)(await client.tokens())
 
@@ -87,7 +93,10 @@ async def list_(as_json: bool) -> None:
 @command.command("self")
 @json_option
 async def self_(as_json: bool) -> None:
-    """Show the token that is in use."""
+    """Show the token that is in use.
+
+    $ roust token self --json
+    """
     async with Client.connect() as client:
         (print_json if as_json else show_token)(await client.own_token())
 
@@ -95,7 +104,10 @@ async def self_(as_json: bool) -> None:
 @command.command()
 @click.argument("name")
 async def revoke(name: str) -> None:
-    """End a token at once, open connections included."""
+    """End a token at once, open connections included.
+
+    $ roust token revoke ci
+    """
     async with Client.connect() as client:
         await client.revoke_token(name)
     say(f'Revoked token "{name}".')

@@ -2,10 +2,11 @@
 
 from collections.abc import AsyncIterator
 
+import roust.verdicts as verdicts
 from roust import Client
-from roust_cli.follow import verdicts
+from roust.verdicts import FAILED, Verdict
 from roust_cli.follow.display import follow
-from roust_cli.follow.frames import FAILED, AllocRow, Frame, Verdict
+from roust_cli.follow.frames import AllocRow, Frame
 from roust_cli.namespaces import namespace_flag
 from roust_cli.wording import short
 

@@ -4,14 +4,19 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from shlex import quote
 
 import click
 
-from roust_cli.follow.frames import NO_ROOM, Frame, Verdict
+from roust.verdicts import NO_ROOM, Verdict
+from roust_cli.follow.frames import Frame
+from roust_cli.namespaces import namespace_flag
 from roust_cli.terminal import paint, printable, say
+from roust_cli.wording import short
 from roust_protocol.errors import Denied
+from roust_protocol.model.records import Alloc
 
 
 async def follow(frames: AsyncIterator[Frame], status_command: str) -> int:
@@ -46,9 +51,19 @@ def _announce(verdict: Verdict) -> None:
     colour = {0: "green", NO_ROOM: "yellow"}.get(verdict.exit_code, "red")
     lines = [
         paint(printable(verdict.headline), colour),
-        *(f"  {printable(line)}" for line in verdict.details),
+        *(f"  {printable(line)}" for line in (*verdict.details, *_log_hint(verdict.failed))),
     ]
     click.echo("\n".join(lines), err=bool(verdict.exit_code))
+
+
+def _log_hint(failed: Sequence[Alloc]) -> Iterator[str]:
+    """For the first failed task that ever ran."""
+    for alloc in failed:
+        for name, task in alloc.progress.tasks.items():
+            if task.ending == "failed" and task.started_at is not None:
+                logs = f"roust alloc logs{namespace_flag(alloc.job.namespace)} --stderr"
+                yield f"`{logs} {short(alloc.id)} {quote(name)}` shows the errors of {alloc.name}"
+                return
 
 
 class _ChangeLog:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from roust import Client
+from roust.verdicts import FAILED, Verdict
 from roust_cli.follow.display import follow
-from roust_cli.follow.frames import FAILED, Frame, Meter, Verdict
+from roust_cli.follow.frames import Frame, Meter
 from roust_protocol.reasons import counted
 from roust_protocol.views import NodeView
 

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from roust.verdicts import Verdict
 from roust_cli.wording import short
 from roust_protocol.model.progress import TaskState
 from roust_protocol.model.records import Alloc
-
-FAILED = 1
-NO_ROOM = 2
 
 
 class Meter(NamedTuple):
@@ -29,12 +27,6 @@ class AllocRow(NamedTuple):
     @classmethod
     def of(cls, alloc: Alloc) -> "AllocRow":
         return cls(alloc.name, short(alloc.id), alloc.version, alloc.node, *_state(alloc))
-
-
-class Verdict(NamedTuple):
-    exit_code: int
-    headline: str
-    details: Sequence[str] = ()
 
 
 class Frame(NamedTuple):

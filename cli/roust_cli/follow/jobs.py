@@ -1,85 +1,42 @@
-"""Following a job by its summary, which costs the same whatever its size."""
+"""A job's progress, as frames."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from shlex import quote
-from typing import Literal
 
+import roust.verdicts as verdicts
 from roust import Client
-from roust_cli.follow import verdicts
+from roust.waiting import SMALL_JOB, Goal, is_small
 from roust_cli.follow.display import follow
-from roust_cli.follow.frames import AllocRow, Frame, Meter, Verdict
+from roust_cli.follow.frames import AllocRow, Frame, Meter
 from roust_cli.namespaces import namespace_flag
-from roust_cli.status.jobs import total
-from roust_protocol.model.records import Alloc, Outcome
+from roust_cli.terminal import say
+from roust_cli.wording import short
+from roust_protocol.model.job import JobKey
+from roust_protocol.model.records import Outcome
 from roust_protocol.reasons import RescheduleDelay
 from roust_protocol.views import JobView
 
-Goal = Literal["started", "finished", "stopped"]
 
-_STATUSES = ("queued", "pending", "running", "complete", "failed", "lost", "unknown")
-_MOST_ROWS = 12  # a job with more allocs than this is shown by its counts
-_CHEAP_LISTING = 200  # allocs, history included
-_SMALL_PAUSE, _BIG_PAUSE = 0.03, 0.25  # between looks, so that a burst of changes costs one
-_STALL = 10.0
+def report(job: JobKey, outcome: Outcome, change: str) -> None:
+    if outcome.unchanged:
+        change = f'Nothing changed: job "{job}" stays at version {outcome.version}'
+    say(f"{change} (evaluation {short(outcome.evaluation)})." if outcome.evaluation else f"{change}.")
 
 
 async def follow_job(client: Client, outcome: Outcome, goal: Goal) -> int:
-    frames = _JobFollower(client, goal, outcome.version).frames(outcome.subject)
-    return await follow(
-        frames, f"roust job status{namespace_flag(client.namespace)} {quote(outcome.subject)}"
-    )
+    status_command = f"roust job status{namespace_flag(client.namespace)} {quote(outcome.subject)}"
+    return await follow(_frames(client, outcome, goal), status_command)
 
 
-class _JobFollower:
-    def __init__(self, client: Client, goal: Goal, version: int | None) -> None:
-        self._client, self._goal, self._version = client, goal, version
-        self._shown: set[str] = set()
-        self._failures = self._healthy = 0
-        self._stalled_at = time.monotonic() + _STALL
-
-    async def frames(self, job_id: str) -> AsyncIterator[Frame]:
-        async for job in self._client.watch_job(job_id):
-            small = _is_small(job)
-            allocs = await self._client.job_allocs(job_id) if small or self._needs_allocs(job) else []
-            yield Frame(
-                [_meter(job, name, self._goal) for name in job.groups],
-                self._rows(allocs, small),
-                verdicts.waits(job),
-                self._verdict(job, allocs),
-            )
-            await asyncio.sleep(_SMALL_PAUSE if small else _BIG_PAUSE)
-
-    def _needs_allocs(self, job: JobView) -> bool:
-        """A big job is listed only to explain its end, a new failure, or a stall."""
-        if self._goal != "started" or job.type == "batch":
-            return self._goal == "finished" and job.status == "dead"
-        if not verdicts.is_planned(job):
-            return False
-        now, failures, healthy = time.monotonic(), total(job, "failed"), total(job, "healthy")
-        needed = failures != self._failures or (healthy == self._healthy and now >= self._stalled_at)
-        if needed or healthy != self._healthy:
-            self._failures, self._healthy, self._stalled_at = failures, healthy, now + _STALL
-        return needed
-
-    def _verdict(self, job: JobView, allocs: Sequence[Alloc]) -> Verdict | None:
-        if self._goal == "stopped":
-            return verdicts.stopped(job)
-        if self._goal == "finished":
-            ended = verdicts.finished(job, allocs) if job.status == "dead" else None
-            return verdicts.overtaken(job, None) or ended
-        if hindered := verdicts.overtaken(job, self._version) or verdicts.no_room(job):
-            return hindered
-        if job.type == "batch":
-            return verdicts.placed(job)
-        return verdicts.healthy(job) or verdicts.failing(job, allocs)
-
-    def _rows(self, allocs: Sequence[Alloc], small: bool) -> list[AllocRow]:
-        self._shown |= {alloc.id for alloc in allocs if alloc.live or not alloc.stopped_because}
-        current = [alloc for alloc in allocs if alloc.id in self._shown and not alloc.next]
+async def _frames(client: Client, outcome: Outcome, goal: Goal) -> AsyncIterator[Frame]:
+    shown: set[str] = set()
+    async for job, allocs, verdict in client.follow_job(outcome.subject, goal, version=outcome.version):
+        shown |= {alloc.id for alloc in allocs if alloc.live or not alloc.stopped_because}
+        current = [alloc for alloc in allocs if alloc.id in shown and not alloc.next]
         rows = [AllocRow.of(alloc) for alloc in sorted(current, key=lambda a: (a.group, a.index))]
-        return rows if small else [row for row in rows if row.state == "restarting"][:_MOST_ROWS]
+        if not is_small(job):  # it is shown by its counts
+            rows = [row for row in rows if row.state == "restarting"][:SMALL_JOB]
+        yield Frame([_meter(job, name, goal) for name in job.groups], rows, verdicts.waits(job), verdict)
 
 
 def _meter(job: JobView, name: str, goal: Goal) -> Meter:
@@ -92,7 +49,7 @@ def _meter(job: JobView, name: str, goal: Goal) -> Meter:
         w.count for w in verdicts.waits(job) if isinstance(w, RescheduleDelay) and w.group.name == name
     )
     unplaced = group.desired - live if verdicts.is_being_planned(job) else group.queued + retries
-    if job.type == "service":
+    if job.type == "service" and goal == "started":
         done, word = group.healthy, "healthy"
     elif goal == "finished":
         done, word = group.desired - unplaced - live, "ended"
@@ -101,8 +58,3 @@ def _meter(job: JobView, name: str, goal: Goal) -> Meter:
     done = max(0, min(done, group.desired))
     counts = [f"{n} {status}" for status in ("running", "pending", "queued") if (n := getattr(group, status))]
     return Meter(name, done, group.desired, ", ".join([f"{done}/{group.desired} {word}", *counts]))
-
-
-def _is_small(job: JobView) -> bool:
-    active = max(total(job, "desired"), total(job, "pending", "running"))
-    return active <= _MOST_ROWS and total(job, *_STATUSES) <= _CHEAP_LISTING

@@ -7,18 +7,27 @@ from roust_cli.wording import relative, short, when
 from roust_protocol.model.records import Evaluation
 from roust_protocol.reasons import counted
 
-_MOST_ROWS = 3
+MOST_LISTED = 25
+
+_MOST_ROWS = 3  # of one job
+_HEADINGS = ("Status", "Placed", "Stopped", "Began", "Asked by", "Because")
 
 
 def evaluation_table(evaluations: Sequence[Evaluation], everything: bool) -> str:
     newest_first = sorted(evaluations, key=lambda evaluation: -evaluation.created_at)
     return table(
-        ("ID", "Status", "Placed", "Stopped", "Began", "Asked by", "Because"),
-        (
-            (short(e.id), e.status, e.placed, e.stopped, relative(e.created_at), e.asked_by, e.trigger)
-            for e in (newest_first if everything else newest_first[:_MOST_ROWS])
-        ),
+        ("ID", *_HEADINGS),
+        ((short(e.id), *_cells(e)) for e in (newest_first if everything else newest_first[:_MOST_ROWS])),
         "Evaluations" if everything else "Latest evaluations",
+    )
+
+
+def show_evaluations(evaluations: Sequence[Evaluation], everything: bool) -> None:
+    listed = evaluations if everything else evaluations[:MOST_LISTED]
+    show(
+        table(("ID", "Job", *_HEADINGS), ((short(e.id), e.job, *_cells(e)) for e in listed))
+        or "There are no such evaluations.",
+        "There are more; --all lists them." * (len(listed) < len(evaluations)),
     )
 
 
@@ -40,3 +49,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         "Ended": when(evaluation.closed_at),
     }
     show(fields(about), waits_of(evaluation))
+
+
+def _cells(e: Evaluation) -> tuple[object, ...]:
+    return e.status, e.placed, e.stopped, relative(e.created_at), e.asked_by, e.trigger

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from roust.verdicts import total
 from roust_cli.namespaces import DEFAULT
 from roust_cli.status.allocs import alloc_table
 from roust_cli.status.evaluations import evaluation_table, waits_of
@@ -12,11 +13,6 @@ from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.views import JobView
 
 _COUNTS = ("desired", "queued", "pending", "running", "healthy", "complete", "failed", "lost", "unknown")
-
-
-def total(job: JobView, *counts: str) -> int:
-    """Fields of the groups' summaries, added up."""
-    return sum(getattr(summary, count) for summary in job.groups.values() for count in counts)
 
 
 def show_jobs(jobs: Sequence[JobView], namespace: str) -> None:
@@ -59,6 +55,7 @@ def show_job(
         "Priority": job.priority,
         "Datacenters": ", ".join(job.datacenters),
         "Version": job.version,
+        "Index": job.version_index,
         "Submitted": when(job.submitted_at),
         "Submitted by": job.submitted_by,
         "Status": _status(job),

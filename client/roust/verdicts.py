@@ -1,18 +1,29 @@
 """When there is no more point in following a job, and what to say then. None means "not yet"."""
 
 from collections.abc import Iterator, Sequence
-from shlex import quote
+from typing import NamedTuple
 
-from roust_cli.follow.frames import FAILED, NO_ROOM, Verdict
-from roust_cli.namespaces import namespace_flag
-from roust_cli.status.jobs import total
-from roust_cli.wording import short
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import AwaitingExit, NoRoom, RescheduleDelay, Wait, counted
 from roust_protocol.views import JobView
 
+FAILED = 1
+NO_ROOM = 2
+
 _EXPLAINED = 3  # failed allocs; the rest tend to tell the same story
 _TELLING_EVENTS = ("Terminated", "Driver Failure", "Not Restarting")
+
+
+class Verdict(NamedTuple):
+    exit_code: int
+    headline: str
+    details: Sequence[str] = ()
+    failed: Sequence[Alloc] = ()
+
+
+def total(job: JobView, *counts: str) -> int:
+    """Fields of the groups' summaries, added up."""
+    return sum(getattr(summary, count) for summary in job.groups.values() for count in counts)
 
 
 def waits(job: JobView) -> Sequence[Wait]:
@@ -70,7 +81,7 @@ def failing(job: JobView, allocs: Sequence[Alloc]) -> Verdict | None:
     if not (failed and total(job, "failed") and is_planned(job)):
         return None
     headline = f'Job "{job.key}" is not healthy: {counted(len(failed), "alloc")} failed.'
-    return Verdict(FAILED, headline, [*_causes(failed), *map(str, delays.values())])
+    return Verdict(FAILED, headline, [*_causes(failed), *map(str, delays.values())], failed)
 
 
 def finished(job: JobView, allocs: Sequence[Alloc]) -> Verdict:
@@ -83,7 +94,7 @@ def finished(job: JobView, allocs: Sequence[Alloc]) -> Verdict:
         return Verdict(0, f'Job "{job.key}" has finished: {counted(len(last), "alloc")} succeeded.')
     codes = (task.exit_code for a in failed for task in a.progress.tasks.values() if task.ending == "failed")
     headline = f'Job "{job.key}" has finished: {len(failed)} of {counted(len(last), "alloc")} failed.'
-    return Verdict(next(filter(None, codes), FAILED), headline, list(_causes(failed)))
+    return Verdict(next(filter(None, codes), FAILED), headline, list(_causes(failed)), failed)
 
 
 def stopped(job: JobView) -> Verdict | None:
@@ -95,14 +106,11 @@ def stopped(job: JobView) -> Verdict | None:
 def _causes(failed: Sequence[Alloc]) -> Iterator[str]:
     for alloc in failed[:_EXPLAINED]:
         given_up = f"; {alloc.given_up_because}" if alloc.given_up_because else ""
-        yield f"{alloc.name} {short(alloc.id)} on {alloc.node}: {alloc.status}{given_up}"
+        yield f"{alloc.name} {alloc.id[:8]} on {alloc.node}: {alloc.status}{given_up}"
         for name, task in alloc.progress.tasks.items():
             if task.ending != "failed":
                 continue
             events = [event for event in task.events if event.type in _TELLING_EVENTS]
             yield from (f'  task "{name}": {event.type}: {event.message}' for event in events[-2:])
-            if task.started_at is not None:
-                logs = f"roust alloc logs{namespace_flag(alloc.job.namespace)} --stderr"
-                yield f"  `{logs} {short(alloc.id)} {quote(name)}` shows its errors"
     if len(failed) > _EXPLAINED:
         yield f"... and {len(failed) - _EXPLAINED} more"

@@ -1,0 +1,32 @@
+"""Job files, read as the command line reads them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from roust.context import usual_namespace
+from roust_protocol import hcl
+from roust_protocol.hcl import JobFile
+
+__all__ = ["JobFile", "load_job"]
+
+
+def load_job(
+    path: str | os.PathLike[str],
+    *,
+    variables: Mapping[str, str] = {},
+    variable_files: Sequence[str | os.PathLike[str]] = (),
+    namespace: str | None = None,
+) -> JobFile:
+    """HCL, or Nomad's JSON. Raises one SpecError with all that is wrong.
+
+    `variables` override `variable_files`, which override $NOMAD_VAR_*. The `namespace` is for a file that
+    names none, and is by default $ROUST_NAMESPACE.
+    """
+    return hcl.load_job(
+        Path(path),
+        variables=variables,
+        variable_files=list(map(Path, variable_files)),
+        environ=os.environ,
+        namespace=namespace or usual_namespace(),
+    )
