@@ -13,12 +13,15 @@ from roust_gateway.errors import HttpError, error_response
 from roust_gateway.serving import Served, ServedSocket
 from roust_gateway.sharing import SharedWaits
 from roust_protocol.errors import quoted
+from roust_protocol.gateway_config import GatewayConfig
 
-_BLOCKING = (cluster.routes,)
-_STREAMING = (on_nodes.routes,)  # a stream has one reader, so it cannot be shared
+# A job's id may hold slashes, so the paths that end with one are tried last.
+_SUBJECTS = (cluster,)
+_BLOCKING = tuple(subject.routes for subject in _SUBJECTS)
+_STREAMING = (on_nodes.routes,)  # their `index` asks for no wait
 
 
-def application(clients: Clients) -> ASGIApp:
+def application(config: GatewayConfig, clients: Clients) -> ASGIApp:
     waits, routes = SharedWaits(), list[BaseRoute]()
     for declared in (*_BLOCKING, *_STREAMING):
         for path, methods, handler in declared.endpoints:
@@ -28,7 +31,7 @@ def application(clients: Clients) -> ASGIApp:
             )
         routes += (WebSocketRoute(path, ServedSocket(h, clients)) for path, h in declared.sockets.items())
     app = Starlette(routes=routes, exception_handlers={404: _unknown_path, 405: _wrong_method})
-    app.router.redirect_slashes = False
+    app.router.redirect_slashes, app.state.config = False, config
 
     async def on_raw_path(scope: Scope, receive: Receive, send: Send) -> None:
         await app(scope | {"path": scope["raw_path"].decode("ascii")}, receive, send)  # type: ignore[operator]

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -10,11 +11,14 @@ from starlette.requests import HTTPConnection, Request
 from roust import Client
 from roust_gateway.bodies import B, decoded, read_json
 from roust_gateway.errors import HttpError
-from roust_protocol import requests
+from roust_protocol.commands import Command
 from roust_protocol.durations import parse_duration
-from roust_protocol.errors import RoustError, quoted
+from roust_protocol.errors import NotFound, RoustError, quoted
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Outcome
+from roust_protocol.model.records import Alloc, Outcome
+from roust_protocol.model.rights import EVERY_NAMESPACE
+from roust_protocol.queries import GetAlloc, Query
+from roust_protocol.requests import MAX_WAIT, Body
 
 T = TypeVar("T")
 
@@ -58,31 +62,39 @@ class Call:
         assert isinstance(self.http, Request)
         return decoded(kind, await read_json(self.http))
 
-    async def ask(self, body: requests.Body, kind: type[T]) -> T:
-        return (await self.client.call(body, kind))[0]
+    async def ask(self, query: Body, kind: type[T]) -> T:
+        return (await self.client.call(query, kind))[0]
 
-    async def command(self, command: requests.Command) -> Outcome:
+    async def namespace_of(self, alloc: str) -> str:
+        """In Nomad an alloc's id is enough, whatever namespace the request names."""
+        with suppress(NotFound):  # the token may be allowed to act on an alloc that it may not read
+            return (await self.ask(GetAlloc(EVERY_NAMESPACE, alloc), Alloc)).job.namespace
+        return self.namespace
+
+    async def command(self, command: Command) -> Outcome:
         outcome, self.index = await self.client.call(command, Outcome)
         return outcome
 
-    async def watch(self, query: requests.Query, kind: type[T]) -> T:
+    async def watch(self, query: Query, kind: type[T]) -> T:
         """The query that gives the reply its index. With `?index=N`, it waits for that to pass N."""
-        after, clock = self.number("index") or None, asyncio.get_running_loop().time
+        after, clock = self.number("index"), asyncio.get_running_loop().time
         deadline = clock() + self._wait()
         while True:
-            left = max(deadline - clock(), 0.0) if after else 0.0
-            is_last = left <= requests.MAX_WAIT
+            began = clock()
+            wait = min(max(deadline - began, 0.0), MAX_WAIT) if after else 0.0
             try:
-                value, self.index = await self.client.call(
-                    query, kind, after=after, wait=min(left, requests.MAX_WAIT)
-                )
+                value, self.index = await self.client.call(query, kind, after=after or None, wait=wait)
             except RoustError as error:
-                self.index = getattr(error, "index", None)
-                if is_last or self.index is None or self.index > (after or 0):
+                self.index = error.index
+                if not self._should_wait_on(after, wait, clock() - began):
                     raise
             else:
-                if is_last or self.index > (after or 0):
+                if not self._should_wait_on(after, wait, clock() - began):
                     return value
+
+    def _should_wait_on(self, after: int, asked: float, held: float) -> bool:
+        """The leader holds a query for a shorter time than Nomad does, and some not at all."""
+        return self.index is not None and self.index <= after and asked == MAX_WAIT and held > asked / 2
 
     def _wait(self) -> float:
         try:

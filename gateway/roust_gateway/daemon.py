@@ -35,9 +35,9 @@ class _Server(uvicorn.Server):
 
 
 async def run_gateway(config: GatewayConfig) -> None:
-    clients = Clients(config.servers, config.ca)
+    clients = Clients((config.bus, *(peer.address for peer in config.peers)), config.ca)
     settings = uvicorn.Config(
-        application(clients),
+        application(config, clients),
         http=BoundedHeads,
         ws="websockets-sansio",
         ws_max_size=MAX_SOCKET_MESSAGE,
@@ -96,4 +96,4 @@ if __name__ == "__main__":
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     gateway = read_json(Path(sys.argv[1]), GatewayConfig)
-    run_daemon(gateway.name, run_gateway(gateway))
+    run_daemon(gateway.me.name, run_gateway(gateway))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from roust_gateway.streams import Stream
+
 _Key = tuple[object, ...]
 
 
@@ -14,6 +16,7 @@ _Key = tuple[object, ...]
 class _Wait:
     answer: asyncio.Task[Response]
     askers: int = 0
+    is_taken: bool = False  # a stream has one reader, so the others must ask for their own
 
 
 class SharedWaits:
@@ -39,7 +42,8 @@ class SharedWaits:
             await asyncio.wait([wait.answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
             if not wait.answer.done():
                 raise ClientDisconnect
-            return wait.answer.result()
+            response, was_taken, wait.is_taken = wait.answer.result(), wait.is_taken, True
+            return await respond() if was_taken and isinstance(response, Stream) else response
         finally:
             hang_up.cancel()
             wait.askers -= 1

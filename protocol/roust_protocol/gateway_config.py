@@ -2,18 +2,20 @@
 
 from msgspec import Struct
 
-from roust_protocol.model.members import address_of
+from roust_protocol.model.members import Server, address_of
 
 HTTP_PORT = 4646
 
 
 class GatewayConfig(Struct, frozen=True):
-    name: str
-    host: str
+    me: Server
+    peers: tuple[Server, ...]
+    bus: str  # the address of the nats-server beside it
+    host: str  # that it listens on
     port: int
-    servers: tuple[str, ...]  # of the bus, its own first
     ca: bytes = b""
     certificate: str = ""  # a PEM file that holds the key too; without one it speaks plain HTTP
 
-    def url(self, host: str) -> str:
-        return f"{'https' if self.certificate else 'http'}://{address_of(host, self.port)}"
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.certificate else 'http'}://{address_of(self.me.host, self.port)}"

@@ -73,9 +73,9 @@ def _server(layout: Layout, folder: Path, program: NatsServer, me: Server, every
     plan = BusPlan(me, LOOPBACK, folder, "dev" if peers else "", peers)
     write_private(folder / "nats.conf", configuration(program, plan, layout.authority))
     bus = Process((program.path, "--config"), str(folder / "nats.conf"))
-    http = GatewayConfig(me.name, LOOPBACK, me.port + 2, tuple(server.address for server in (me, *peers)))
+    http = GatewayConfig(me, peers, me.address, LOOPBACK, me.port + 2)
     gateway = _python("roust_gateway.daemon", folder / "gateway.json", http)
-    return Member(me.name, "server", (bus, scheduler, gateway), http=http.url(LOOPBACK))
+    return Member(me.name, "server", (bus, scheduler, gateway), http=http.url)
 
 
 def _node(layout: Layout, folder: Path) -> Member:

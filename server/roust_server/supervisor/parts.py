@@ -92,14 +92,14 @@ class Parts:
             disk_size=disk.total,
             certificate_expires_at=self.bus.certificate_expires_at,
             timings=self._config.timings,
-            http=self._gateway_config().url(self.me.host) if self.gateway.running else "",
+            http=self._gateway_config().url if self.gateway.running else "",
         )
 
     def _gateway_config(self) -> GatewayConfig:
-        servers = (self.bus.address, *(peer.address for peer in self.membership.peers))
+        bus, port = self.bus, self._config.http_port
         certificate = str(self.folder.certificates / CERTIFICATE) if self._config.http_tls else ""
         return GatewayConfig(
-            self.me.name, self.bus.host, self._config.http_port, servers, self.authority.ca, certificate
+            self.me, self.membership.peers, bus.address, bus.host, port, self.authority.ca, certificate
         )
 
 

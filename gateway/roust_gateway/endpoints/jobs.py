@@ -1,0 +1,151 @@
+"""Reading jobs, and acting on those that exist. A job's id may hold slashes, so its bare path is last."""
+
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+from roust_gateway.bodies import Body, decoded
+from roust_gateway.call import Call
+from roust_gateway.endpoints.submissions import register
+from roust_gateway.errors import HttpError
+from roust_gateway.listings import listing
+from roust_gateway.routes import Routes
+from roust_gateway.shapes import jobs as shapes
+from roust_protocol import commands, queries
+from roust_protocol.errors import NotFound
+from roust_protocol.job_diff import diff_jobs
+from roust_protocol.model.progress import Count
+from roust_protocol.model.records import JobVersion, Outcome, Submission
+from roust_protocol.views import JobDetail, JobView, Page
+
+routes = Routes()
+
+
+class _Reversion(Body):
+    job_version: Count = 0
+    enforce_prior_version: Count | None = None
+
+
+class _Scaling(Body):
+    count: int | None = None
+    target: dict[str, Any] = {}
+    message: str = ""
+    job_modify_index: Count = 0
+
+
+class _Target(Body):
+    group: str = ""
+
+
+@routes.get("/v1/jobs")
+async def list_jobs(call: Call) -> object:
+    with_meta = call.flag("meta")
+    return await listing(
+        call,
+        queries.PageJobs(call.namespace),
+        Page[JobView],
+        lambda page: [[shapes.job_stub(view, call.index or 0, with_meta)] for view in page.rows],
+        shapes.job_fields,
+    )
+
+
+@routes.get("/v1/job/{job:path}/summary")
+async def summary(call: Call) -> object:
+    view = await call.watch(queries.GetJob(call.job), JobView)
+    return shapes.job_summary(view, call.index or 0)
+
+
+@routes.get("/v1/job/{job:path}/versions")
+async def versions(call: Call) -> object:
+    kept, view = await _versions_and_view(call)
+    kept.reverse()
+    pairs = list(pairwise(kept))
+    if call.text("diff_version"):
+        base = await call.ask(queries.GetVersion(call.job, call.number("diff_version")), JobVersion)
+        pairs = [(version, base) for version in kept]
+    diffs = (shapes.job_diff(diff_jobs(old.spec, new.spec)) for new, old in pairs)
+    return {
+        "Versions": [shapes.whole_job(view, version) for version in kept],
+        "Diffs": (list(diffs) or None) if call.flag("diffs") else None,
+        "Index": call.index,
+    }
+
+
+@routes.get("/v1/job/{job:path}/submission")
+async def submission(call: Call) -> object:
+    if not call.text("version"):
+        raise HttpError(400, "Unable to parse job submission version parameter: add ?version=N")
+    try:
+        source = await call.watch(queries.GetSource(call.job, call.number("version")), Submission)
+        version = await call.ask(queries.GetVersion(call.job, source.version), JobVersion)
+    except NotFound as error:
+        raise HttpError(404, f"job source not found: {error}") from None
+    return shapes.job_submission(source, version)
+
+
+@routes.get("/v1/job/{job:path}/scale")
+async def scale_status(call: Call) -> object:
+    view = await call.watch(queries.GetJob(call.job), JobView)
+    kept = await call.ask(queries.ListVersions(call.job), list[JobVersion])
+    return shapes.scale_status(view, kept)
+
+
+@routes.put("/v1/job/{job:path}/scale")
+async def scale(call: Call) -> object:
+    body = await call.body(_Scaling)
+    if body.count is None:
+        raise HttpError(400, "a scaling with no Count is not supported; give the count that the group has")
+    group = decoded(_Target, body.target).group
+    return await _act(
+        call, commands.ScaleJob(call.job, group, body.count, body.message, body.job_modify_index or None)
+    )
+
+
+@routes.put("/v1/job/{job:path}/revert")
+async def revert(call: Call) -> object:
+    body = await call.body(_Reversion)
+    return await _act(call, commands.RevertJob(call.job, body.job_version, body.enforce_prior_version))
+
+
+@routes.put("/v1/job/{job:path}/evaluate")
+async def evaluate(call: Call) -> object:
+    return await _act(call, commands.EvaluateJob(call.job))
+
+
+@routes.put("/v1/job/{job:path}/plan")
+@routes.put("/v1/job/{job:path}/dispatch")
+@routes.put("/v1/job/{job:path}/periodic/force")
+@routes.put("/v1/job/{job:path}/stable")
+async def unsupported(call: Call) -> object:
+    """Or it would be taken for the registration of a job whose id ends so."""
+    action = call.http.scope["path"].rpartition("/")[2]
+    raise HttpError(404, f"a job's {action} is not supported; docs/nomad.md lists the endpoints")
+
+
+@routes.get("/v1/job/{job:path}")
+async def read(call: Call) -> object:
+    detail = await call.watch(queries.GetJobDetail(call.job), JobDetail)
+    return shapes.whole_job(detail.view, detail.version)
+
+
+@routes.delete("/v1/job/{job:path}")
+async def stop(call: Call) -> object:
+    with suppress(NotFound):
+        return await _act(call, commands.StopJob(call.job, call.flag("purge")))
+    return shapes.job_outcome(Outcome(), 0)
+
+
+routes.put("/v1/job/{job:path}")(register)
+
+
+async def _versions_and_view(call: Call) -> tuple[list[JobVersion], JobView]:
+    try:
+        kept = await call.watch(queries.ListVersions(call.job), list[JobVersion])
+    except NotFound as error:
+        raise HttpError(404, f"job versions not found: {error}") from None
+    return kept, await call.ask(queries.GetJob(call.job), JobView)
+
+
+async def _act(call: Call, command: commands.Command) -> object:
+    outcome = await call.command(command)
+    return shapes.job_outcome(outcome, call.index or 0)

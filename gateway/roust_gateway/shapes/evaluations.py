@@ -1,0 +1,68 @@
+"""Evaluations. One of roust's stays open while it waits, where Nomad's completes and leaves another."""
+
+from roust_gateway.shapes.common import Json, indexes, nanoseconds
+from roust_protocol import reasons
+from roust_protocol.model.ids import node_id
+from roust_protocol.model.records import Evaluation
+from roust_protocol.reasons import NoRoom
+
+_STATUSES = {"pending": "pending", "superseded": "canceled"}
+_TRIGGERS: dict[type, str] = {
+    reasons.Submitted: "job-register",
+    reasons.Scaled: "job-scaling",
+    reasons.JobStopped: "job-deregister",
+    reasons.Requested: "alloc-stop",
+    reasons.AllocEnded: "alloc-failure",
+    reasons.Rescheduled: "alloc-failure",
+    reasons.Migrating: "node-drain",
+}
+_OPPOSITE_DIGIT = str.maketrans("0123456789abcdef", "fedcba9876543210")
+
+
+def twin_of(evaluation_id: str) -> str:
+    """The id under which a blocked evaluation shows a second time, and back. It works on a prefix too."""
+    return evaluation_id[:1].translate(_OPPOSITE_DIGIT) + evaluation_id[1:]
+
+
+def evaluation_rows(evaluation: Evaluation) -> list[Json]:
+    """The evaluation, and its blocked twin if it lacks room."""
+    lacking = [wait for wait in evaluation.waits if isinstance(wait, NoRoom)]
+    node = getattr(evaluation.trigger, "node", "")
+    shown = {
+        "ID": evaluation.id,
+        "Namespace": evaluation.job.namespace,
+        "JobID": evaluation.job.id,
+        "JobModifyIndex": evaluation.job_index,
+        "Type": evaluation.job_type,
+        "Priority": evaluation.priority,
+        "TriggeredBy": _TRIGGERS.get(type(evaluation.trigger), "node-update" if node else "scheduled"),
+        "NodeID": node and node_id(node),
+        "DeploymentID": evaluation.rollout,
+        "Status": _STATUSES.get(evaluation.status, "complete"),
+        "StatusDescription": "; ".join(map(str, evaluation.waits)),
+        "FailedTGAllocs": {wait.group.name: _placement_failure(wait) for wait in lacking} or None,
+        "QueuedAllocations": {wait.group.name: wait.missing for wait in lacking} or None,
+        "BlockedEval": twin_of(evaluation.id) if lacking else "",
+        "PreviousEval": "",
+        "NextEval": "",
+        "CreateTime": nanoseconds(evaluation.created_at),
+        "ModifyTime": nanoseconds(evaluation.modified_at or evaluation.created_at),
+        **indexes(evaluation),
+    }
+    if not lacking:
+        return [shown]
+    blocked = {"Status": "blocked", "TriggeredBy": "queued-allocs", "BlockedEval": "", "DeploymentID": ""}
+    return [shown, shown | blocked | {"ID": twin_of(evaluation.id), "PreviousEval": evaluation.id}]
+
+
+def _placement_failure(wait: NoRoom) -> Json:
+    filtered = sum(wait.ruled_out.values())
+    return {
+        "NodesEvaluated": wait.nodes,
+        "NodesInPool": wait.nodes,
+        "NodesFiltered": filtered,
+        "ConstraintFiltered": wait.ruled_out or None,
+        "NodesExhausted": wait.nodes - filtered,
+        "DimensionExhausted": {shortage.resource: shortage.nodes for shortage in wait.shortages} or None,
+        "CoalescedFailures": wait.missing - 1,
+    }

@@ -1,0 +1,163 @@
+"""Jobs, with their summaries, scaling and diffs."""
+
+from roust_protocol.nomad_json import encode_job
+
+from roust_gateway.shapes.common import Json, indexes, nanoseconds
+from roust_protocol.job_diff import Diff
+from roust_protocol.model.records import JobVersion, Outcome, Submission
+from roust_protocol.views import JobView
+
+
+def whole_job(view: JobView, version: JobVersion) -> Json:
+    is_current = version.version == view.version
+    return encode_job(version.spec) | {
+        "ParentID": "",
+        "Status": view.status,
+        "StatusDescription": "",
+        "Stop": view.stopped and is_current,
+        "Stable": version.stable,
+        "Version": version.version,
+        "SubmitTime": nanoseconds(version.submitted_at),
+        "CreateIndex": view.created_index,
+        "ModifyIndex": max(view.modified_index if is_current else 0, version.modified_index),
+        "JobModifyIndex": version.created_index,
+    }
+
+
+def job_stub(view: JobView, index: int, with_meta: bool = False) -> Json:
+    stub = {
+        "ID": view.key.id,
+        "ParentID": "",
+        "Name": view.name,
+        "Namespace": view.key.namespace,
+        "Datacenters": view.datacenters,
+        "NodePool": view.node_pool,
+        "Multiregion": None,
+        "Type": view.type,
+        "Priority": view.priority,
+        "Periodic": False,
+        "ParameterizedJob": False,
+        "Stop": view.stopped,
+        "Status": view.status,
+        "StatusDescription": "",
+        "JobSummary": job_summary(view, index),
+        "JobModifyIndex": view.version_index,
+        "SubmitTime": nanoseconds(view.submitted_at),
+        **indexes(view),
+    }
+    return stub | {"Meta": view.meta or None} if with_meta else stub
+
+
+def job_fields(view: JobView) -> Json:
+    """Nomad filters whole jobs, in which these differ from a stub's or are not in it."""
+    return {
+        "Periodic": None,
+        "ParameterizedJob": None,
+        "Dispatched": False,
+        "Region": "global",
+        "Meta": view.meta,
+        "Version": view.version,
+        "Stable": view.stable,
+        "TaskGroups": [{"Name": name, "Count": group.desired} for name, group in view.groups.items()],
+    }
+
+
+def job_summary(view: JobView, index: int) -> Json:
+    groups = {
+        name: {
+            "Queued": group.queued,
+            "Starting": group.pending,
+            "Running": group.running,
+            "Complete": group.complete,
+            "Failed": group.failed,
+            "Lost": group.lost,
+            "Unknown": group.unknown,
+        }
+        for name, group in view.groups.items()
+    }
+    return {
+        "JobID": view.key.id,
+        "Namespace": view.key.namespace,
+        "Summary": groups,
+        "Children": {"Pending": 0, "Running": 0, "Dead": 0},
+        "CreateIndex": view.created_index,
+        "ModifyIndex": index,
+    }
+
+
+def job_outcome(outcome: Outcome, index: int) -> Json:
+    return {
+        "EvalID": outcome.evaluation,
+        "EvalCreateIndex": index if outcome.evaluation else 0,
+        "JobModifyIndex": outcome.job_index,
+        "Warnings": "\n".join(outcome.warnings),
+        "Index": index,
+    }
+
+
+def scale_status(view: JobView, versions: list[JobVersion]) -> Json:
+    current = next(version for version in versions if version.version == view.version)
+    groups = {}
+    for group in current.spec.groups:
+        summary = view.groups[group.name]
+        groups[group.name] = {
+            "Desired": group.count,
+            "Placed": summary.pending + summary.running,
+            "Running": summary.running,
+            "Healthy": summary.healthy,
+            "Unhealthy": summary.running - summary.healthy,
+            "Events": _scalings(group.name, versions) or None,
+        }
+    return {
+        "JobID": view.key.id,
+        "Namespace": view.key.namespace,
+        "JobCreateIndex": view.created_index,
+        "JobModifyIndex": view.version_index,
+        "JobStopped": view.stopped,
+        "TaskGroups": groups,
+    }
+
+
+def _scalings(name: str, versions: list[JobVersion]) -> list[Json]:
+    counts = {version.version: group.count for version in versions if (group := version.spec.group(name))}
+    return [
+        {
+            "Count": counts[version.version],
+            "PreviousCount": counts.get(version.version - 1, 0),
+            "Message": version.message,
+            "Error": False,
+            "EvalID": None,
+            "Meta": None,
+            "Time": nanoseconds(version.submitted_at),
+            "CreateIndex": version.created_index,
+        }
+        for version in reversed(versions)
+        if version.scaled == name
+    ]
+
+
+def job_submission(submission: Submission, version: JobVersion) -> Json:
+    source = submission.source
+    return {
+        "JobID": submission.job.id,
+        "Namespace": submission.job.namespace,
+        "Version": submission.version,
+        "JobModifyIndex": version.created_index,
+        "Source": source.text,
+        "Format": source.format,
+        "VariableFlags": source.variable_flags or None,
+        "Variables": source.variables,
+    }
+
+
+def job_diff(diff: Diff) -> Json:
+    fields = [{"Type": f.kind, "Name": f.name, "Old": f.old, "New": f.new} for f in diff.fields]
+    return {
+        "Type": diff.kind,
+        "ID": diff.name,
+        "Name": diff.name,
+        "Fields": fields or None,
+        "Objects": list(map(job_diff, diff.parts)) or None,
+        "TaskGroups": list(map(job_diff, diff.groups)) or None,
+        "Tasks": list(map(job_diff, diff.tasks)) or None,
+    }
