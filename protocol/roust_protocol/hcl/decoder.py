@@ -1,33 +1,26 @@
-"""An evaluated block to a job or a daemon's settings, by what their types declare."""
+"""An evaluated block to Nomad's JSON, by what the model declares. Only what was written appears in it."""
 
+from collections.abc import Callable
 from decimal import Decimal
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, TypeVar, get_args, get_origin
-
-from msgspec import NODEFAULT, structs
+from functools import cache, partial
+from typing import Any, Literal
 
 from roust_protocol.durations import parse_duration
 from roust_protocol.errors import Problem, SpecError, closest
 from roust_protocol.hcl.evaluator import Outcome, unwrap
 from roust_protocol.hcl.names import check_labels, plain_attributes, unknown_name
+from roust_protocol.hcl.shorthands import spelt_out
 from roust_protocol.hcl.source import Place, blaming
 from roust_protocol.hcl.syntax import Attribute, Body
 from roust_protocol.hcl.values import Value, as_bool, as_integer, as_list, as_map, as_number, as_string
-from roust_protocol.model.declaration import Block, Declared, Field, declared_fields
-from roust_protocol.model.declared_checks import check_value
-from roust_protocol.model.drivers import DRIVER_SCHEMAS
+from roust_protocol.model.declaration import Block, Declared, Field, declared_fields, noun_of, shape_of
+from roust_protocol.model.declared_checks import unsupported
 from roust_protocol.model.findings import FieldPath
-from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Job
-from roust_protocol.model.validation import check_job
+from roust_protocol.model.job import Job, Task
+from roust_protocol.nomad_json.encoding import encode_value
+from roust_protocol.nomad_json.keys import NANOSECONDS, Document
 
-B = TypeVar("B", bound=Block)
-
-_Policies = dict[type[Block], Block]  # what a partial block of each kind is laid over
-_Values = dict[str, Any]
-
-_CONFIG = dict[str, Any]  # the type of a block whose fields the task's driver declares
-_NANOSECONDS = 10**9
+_SCHEMALESS = dict[str, Any]  # the type of a block that is passed on as it is written, such as config
 
 
 class Decoder:
@@ -35,173 +28,165 @@ class Decoder:
 
     def __init__(self, problems: list[Problem]) -> None:
         self.warnings: list[Problem] = []
+        self.failed: set[FieldPath] = set()  # fields that were left out for a problem
         self._problems = problems
         self._places: dict[FieldPath, Place] = {}
-        self._failed: set[FieldPath] = set()
 
-    def decode_job(self, body: Body[Outcome]) -> Job:
-        """The job is sound only if no problem was added."""
-        job = self._block(Job, _spelt_out(body), (), {})
-        assert isinstance(job, Job)
-        try:
-            self.warnings += map(self._located, check_job(job))
-        except SpecError as error:
-            # A field that failed was left at its default, so what is said of it or its blocks may be false.
-            doubtful = {path[:end] for path in self._failed for end in range(len(path) + 1)}
-            for problem in error.problems:
-                if problem.path not in doubtful and problem.path[:-1] not in self._failed:
-                    self._problems.append(self._located(problem))
-        return job
-
-    def decode_config(self, kind: type[B], body: Body[Outcome]) -> B:
-        config = self._block(kind, body, (), {})
-        assert isinstance(config, kind)
-        for finding in check_value(config, kind, Field(), ()):
-            self._problems.append(self._located(Problem("", finding.cause, finding.cure, finding.path)))
-        return config
-
-    def _located(self, problem: Problem) -> Problem:
-        path = problem.path
+    def place_of(self, path: FieldPath) -> Place:
         while path not in self._places:
             path = path[:-1]
-        return structs.replace(problem, where=str(self._places[path]))
+        return self._places[path]
+
+    def block(self, kind: type[Block], body: Body[Outcome], path: FieldPath = ()) -> Document:
+        self._places[path] = body.place
+        body = spelt_out(kind, body)
+        fields = declared_fields(kind)
+        labels = [declared.json for declared in fields if declared.field.label]
+        check_labels(body, len(labels), self._problems)
+        self.failed |= {(*path, d.name) for d in fields if d.field.label and not body.labels}
+
+        data = {d.json: encode_value(d, d.default) for d in fields if d.unset == "default"}
+        data |= zip(labels, body.labels, strict=False)
+        for name, attribute in body.attributes.items():
+            if declared := self._declared(kind, name, body.type, attribute.place, path):
+                data |= self._attribute(declared, attribute, (*path, declared.name))
+        for inner in body.blocks:
+            if declared := self._declared(kind, inner.type, body.type, inner.place, path):
+                self._add_block(data, declared, inner, (*path, declared.name))
+        if kind is Task and "Identity" in data:
+            data.setdefault("Identities", [])  # as Nomad leaves it on taking the default one out
+        return data
 
     def _fail(self, path: FieldPath, *problems: Problem) -> None:
-        self._failed.add(path)
+        self.failed.add(path)
         self._problems += problems
 
-    def _block(self, kind: type[Block], body: Body[Outcome], path: FieldPath, policies: _Policies) -> Block:
+    def _declared(
+        self, kind: type[Block], name: str, block: str, place: Place, path: FieldPath
+    ) -> Declared | None:
+        """The field that a name stands for, unless the name is refused."""
+        fields = _written_fields(kind)
+        if not (declared := fields.get(name)):
+            self._problems.append(_unknown(name, block.split()[-1] if path else block, fields, place))
+            # The field that was meant is not missing as well.
+            self.failed |= {(*path, fields[meant].name) for meant in closest(name, fields)}
+        elif declared.type is Any:
+            refusal = unsupported(declared, noun_of(kind), path)
+            self._problems.append(place.problem(refusal.cause, refusal.cure))
+            return None
+        return declared
+
+    def _attribute(self, declared: Declared, attribute: Attribute[Outcome], path: FieldPath) -> Document:
+        name, place = declared.hcl, attribute.place
+        if declared.block or declared.type == _SCHEMALESS:
+            self._fail(path, place.problem(f'"{name}" is a block', f'write {name} {{ ... }}, with no "="'))
+            return {}
+        value = attribute.value
+        if declared.field.duration and isinstance(value, Decimal) and 0 < value < NANOSECONDS / 1000:
+            cause = f"{name} has no unit, so it is {value:f} nanoseconds"
+            self.warnings.append(place.problem(cause, f'for seconds, write "{value:f}s"'))
+        return self._entry(declared.json, attribute, partial(_convert, declared.type, declared.field), path)
+
+    def _add_block(self, data: Document, declared: Declared, body: Body[Outcome], path: FieldPath) -> None:
+        if declared.block and declared.origin is tuple:
+            members = data.setdefault(declared.json, {} if declared.field.keyed else [])
+            member = self.block(declared.block, body, (*path, len(members)))
+            if not declared.field.keyed:
+                members.append(member)
+            elif members.setdefault("".join(body.labels), member) is not member:
+                self._problems.append(body.place.problem(f"another {body.type} has this name", "rename one"))
+        elif not declared.block and declared.origin is not dict:
+            self._fail(path, unknown_name(body.type, "", [body.type], body.place))
+        elif path in self._places:
+            cause = f'"{body.type}" is also set on line {self._places[path].line}'
+            self._problems.append(body.place.problem(cause, "merge the two"))
+        elif declared.block:
+            data[declared.json] = self.block(declared.block, body, path)
+        elif declared.type == _SCHEMALESS:
+            check_labels(body, 0, self._problems)
+            data[declared.json] = self._schemaless(body, path)
+        else:
+            self._places[path] = body.place
+            convert = partial(_convert, shape_of(declared.type)[1][1], declared.field)
+            entries = data[declared.json] = {}
+            for key, attribute in plain_attributes(body, self._problems).items():
+                entries |= self._entry(key, attribute, convert, (*path, key))
+
+    def _schemaless(self, body: Body[Outcome], path: FieldPath) -> Document:
+        """As Nomad passes it to a driver: each block, label and map becomes a list of objects."""
         self._places[path] = body.place
-        labels = [declared.name for declared in declared_fields(kind) if declared.field.label]
-        check_labels(body, len(labels), self._problems)
-        values: _Values = dict(zip(labels, body.labels, strict=False))
-        values |= self._attributes(kind, body, path)
-        policies = _policies_of(values.get("type", "service")) if kind is Job else dict(policies)
-        values |= self._inner_blocks(kind, body, path, policies, values.get("driver", ""))
-
-        for declared in declared_fields(kind):
-            if declared.default is NODEFAULT and declared.name not in values:
-                here = (*path, declared.name)
-                if here not in self._failed and not declared.field.label:
-                    self._problems.append(body.place.problem(f"{body.type} has no {declared.hcl}", "set it"))
-                self._fail(here)
-                values[declared.name] = declared.type()
-        values = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
-        return structs.replace(policies[kind], **values) if kind in policies else kind(**values)
-
-    def _attributes(self, kind: type[Block], body: Body[Outcome], path: FieldPath) -> _Values:
-        fields = _written_fields(kind)
-        values: _Values = {}
-        for name, attribute in body.attributes.items():
-            if not (declared := fields.get(name)):
-                self._problems.append(unknown_name(name, body.type, fields, attribute.place))
-                # The field that was meant is not missing as well.
-                self._failed |= {(*path, fields[meant].name) for meant in closest(name, fields)}
-            elif _block_kind(declared) or declared.type == _CONFIG:
-                cure = f'write {name} {{ ... }}, with no "="'
-                self._fail((*path, declared.name), attribute.place.problem(f'"{name}" is a block', cure))
-            elif attribute.value is not None:
-                values |= self._entry(attribute, declared.type, declared.field, (*path, declared.name))
-        return values
-
-    def _inner_blocks(
-        self, kind: type[Block], body: Body[Outcome], path: FieldPath, policies: _Policies, driver: str
-    ) -> _Values:
-        fields = _written_fields(kind)
-        values: _Values = {}
-        # Groups and tasks go last: they inherit policies that may be written below them.
-        for block in sorted(body.blocks, key=lambda block: bool(block.labels)):
-            declared = fields.get(block.type)
-            if not declared or not (_block_kind(declared) or get_origin(declared.type) is dict):
-                self._problems.append(unknown_name(block.type, body.type, fields, block.place))
-                # What a dynamic block would have made is not missing.
-                self._failed |= {(*path, fields[name].name) for name in block.labels if name in fields}
+        data: Document = {}
+        for key, attribute in body.attributes.items():
+            data |= self._entry(key, attribute, _as_listed_data, (*path, key))
+        for inner in body.blocks:
+            if inner.type in body.attributes:
+                cause = f'"{inner.type}" is also set on line {body.attributes[inner.type].place.line}'
+                self._problems.append(inner.place.problem(cause, "merge the two"))
                 continue
-            here, inner = (*path, declared.name), _block_kind(declared)
-            if inner and get_origin(declared.type) is tuple:
-                members = values.setdefault(declared.name, [])
-                members.append(self._block(inner, block, (*here, len(members)), policies))
-            elif here in self._places:
-                cause = f'"{block.type}" is also set on line {self._places[here].line}'
-                self._problems.append(block.place.problem(cause, "merge the two"))
-            elif inner:
-                values[declared.name] = self._block(inner, block, here, policies)
-                if declared.default is None:
-                    policies[inner] = values[declared.name]
-            elif declared.type != _CONFIG:
-                values[declared.name] = self._map(get_args(declared.type)[1], block, here)
-            elif driver in DRIVER_SCHEMAS:
-                values[declared.name] = self._config(DRIVER_SCHEMAS[driver], block, here)
-        return values
+            member = self._schemaless(inner, (*path, inner.type))
+            for label in reversed(inner.labels):
+                member = {label: [member]}
+            data.setdefault(inner.type, []).append(member)
+        return data
 
-    def _map(self, kind: Any, block: Body[Outcome], path: FieldPath) -> _Values:
-        self._places[path] = block.place
-        values: _Values = {}
-        for key, attribute in plain_attributes(block, self._problems).items():
-            values |= self._entry(attribute, kind, Field(), (*path, key))
-        return values
-
-    def _config(self, schema: type[Block], block: Body[Outcome], path: FieldPath) -> _Values:
-        self._places[path] = block.place
-        check_labels(block, 0, self._problems)
-        return self._attributes(schema, block, path) | self._inner_blocks(schema, block, path, {}, "")
-
-    def _entry(self, attribute: Attribute[Outcome], kind: Any, field: Field, path: FieldPath) -> _Values:
-        """The decoded value under its name, or nothing if it fails."""
-        name, place = str(path[-1]), attribute.place
-        self._places[path] = place
+    def _entry(
+        self, key: str, attribute: Attribute[Outcome], convert: Callable[[Value], Any], path: FieldPath
+    ) -> Document:
+        """The converted value under its key, or nothing if it is null or fails."""
+        self._places[path] = attribute.place
         try:
-            with blaming(place, name):
+            with blaming(attribute.place, str(path[-1])):
                 value = unwrap(attribute.value)
-                if field.duration and isinstance(value, Decimal) and 0 < value < _NANOSECONDS / 1000:
-                    cause = f"{name} has no unit, so it is {value:f} nanoseconds"
-                    self.warnings.append(place.problem(cause, f'for seconds, write "{value:f}s"'))
-                return {name: _convert(value, kind, field)}
+                return {} if value is None else {key: convert(value)}
         except SpecError as error:
             self._fail(path, *error.problems)
             return {}
 
 
-def _convert(value: Value, kind: Any, field: Field) -> Any:
-    origin, args = get_origin(kind) or kind, get_args(kind)
+def _convert(kind: Any, field: Field, value: Value) -> Any:
+    origin, args = shape_of(kind)
     if origin is tuple:
-        return [_convert(item, args[0], field) for item in as_list(value)]
+        return [_convert(args[0], field, item) for item in as_list(value)]
     if origin is dict:
-        return {key: _convert(item, args[1], field) for key, item in as_map(value).items()}
-    if origin is UnionType:
-        return _convert(value, args[0], field)
-    if field.duration and isinstance(value, Decimal):
-        return as_integer(value) / _NANOSECONDS
-    if field.duration:
-        return parse_duration(as_string(value), days=field.days)
+        return {key: _convert(args[1], field, item) for key, item in as_map(value).items()}
+    if field.duration and not isinstance(value, Decimal):
+        seconds = parse_duration(as_string(value), days=field.days)
+        value = (Decimal(repr(seconds)) * NANOSECONDS).to_integral_value()
+    if origin is int or field.duration:
+        if not abs(as_number(value)) < 2**63:
+            raise ValueError("this is too large")
+        return as_integer(value)
     if origin is float:
         return float(as_number(value))
-    return {str: as_string, Literal: as_string, int: as_integer, bool: as_bool}[origin](value)
+    return {str: as_string, Literal: as_string, bool: as_bool}[origin](value)
 
 
-def _spelt_out(job: Body[Outcome]) -> Body[Outcome]:
-    """Without Nomad's shorthands: a task outside a group, and a label that is only the job's name."""
-    own_groups = [Body(b.place, "group", b.labels, {}, [b]) for b in job.blocks if b.type == "task"]
-    blocks = own_groups + [block for block in job.blocks if block.type != "task"]
-    attributes = job.attributes
-    if "id" in attributes and job.labels:
-        attributes = {"name": Attribute[Outcome](job.place, job.labels[0]), **attributes}
-    return structs.replace(job, attributes=attributes, blocks=blocks)
+def _as_listed_data(value: Value) -> Any:
+    return [_as_data(value)] if isinstance(value, dict) else _as_data(value)
 
 
-def _policies_of(job_type: Any) -> _Policies:
-    defaults: list[Block | None] = [DEFAULT_RESTART.get(job_type), DEFAULT_RESCHEDULE.get(job_type)]
-    return {type(policy): policy for policy in defaults if policy}
+def _as_data(value: Value) -> Any:
+    match value:
+        case dict():
+            return {key: _as_data(item) for key, item in value.items()}
+        case list():
+            return [_as_data(item) for item in value]
+        case Decimal() if not abs(value) < 1e308:
+            raise ValueError("this is too large")
+        case Decimal():
+            return int(value) if abs(value) < 2**63 and value == int(value) else float(value)
+    return value
+
+
+def _unknown(name: str, block: str, fields: dict[str, Declared], place: Place) -> Problem:
+    """A name that roust would refuse is suggested for a misspelling, but not listed."""
+    names = [known for known in fields if " " not in known]
+    if not closest(name, names):
+        names = [known for known in names if fields[known].is_supported]
+    return unknown_name(name, block, names, place)
 
 
 @cache
 def _written_fields(kind: type[Block]) -> dict[str, Declared]:
     """By their names in a file. Of the labels, only a job's id can also be set inside the block."""
     return {d.hcl: d for d in declared_fields(kind) if not d.field.label or kind is Job}
-
-
-def _block_kind(declared: Declared) -> type[Block] | None:
-    for kind in (declared.type, *get_args(declared.type)):
-        if isinstance(kind, type) and issubclass(kind, Block):
-            return kind
-    return None

@@ -1,111 +1,149 @@
-"""From a file to a job that has passed validation, or to a daemon's settings."""
+"""From a file to a job that has passed validation, to Nomad's JSON for it, or to a daemon's settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from msgspec import Struct, structs
 
 from roust_protocol.errors import Problem, SpecError
-from roust_protocol.hcl.decoder import B, Decoder
-from roust_protocol.hcl.evaluator import Evaluator, Outcome, unwrap
-from roust_protocol.hcl.names import plain_attributes, unknown_name
-from roust_protocol.hcl.parser import parse_file
-from roust_protocol.hcl.source import collecting, read_text
-from roust_protocol.hcl.syntax import Attribute, Body, Expression
-from roust_protocol.hcl.variables import resolve_variables
-from roust_protocol.model.job import Job
+from roust_protocol.hcl.decoder import Decoder
+from roust_protocol.hcl.json_file import JsonFile, is_json
+from roust_protocol.hcl.language import evaluate_config, evaluate_job
+from roust_protocol.hcl.source import Place, collecting, read_text
+from roust_protocol.model.declared_checks import check_block
+from roust_protocol.model.findings import FieldPath, Finding, Report
+from roust_protocol.model.job import DEFAULT_RESTART, Job
+from roust_protocol.model.records import JobSource
+from roust_protocol.model.validation import examine_job
+from roust_protocol.nomad_json import decode_job, encode_job
+from roust_protocol.nomad_json.decoding import B, read_block, read_job_document
+from roust_protocol.nomad_json.keys import Document
+from roust_protocol.nomad_json.output import with_blanks
 
-_TOP_LEVEL = ("job", "variable", "variables", "locals")
+
+class Inputs(TypedDict, total=False):
+    """What a job file may draw on. `variables` override `variable_files`, which override `environ`."""
+
+    variables: Mapping[str, str]
+    variable_files: Sequence[Path]
+    environ: Mapping[str, str]  # only its NOMAD_VAR_* entries are read
+    folder: Path | None  # where file() and its kin read from; without it they are refused
 
 
 class JobFile(Struct, frozen=True):
     job: Job
     warnings: list[Problem]
+    source: JobSource
 
 
-def load_job(
-    path: Path,
-    *,
-    variables: Mapping[str, str] = {},
-    variable_files: Sequence[Path] = (),
-    environ: Mapping[str, str] = {},
-    namespace: str = "default",
-) -> JobFile:
+class _Draft(Struct, frozen=True):
+    """A job as it was written, in either format."""
+
+    document: Document
+    job: Job
+    place_of: Callable[[FieldPath], Place]
+    failed: set[FieldPath]
+    warnings: list[Problem]
+
+
+def load_job(path: Path, *, namespace: str = "default", **inputs: Unpack[Inputs]) -> JobFile:
     """`read_job` for a file on disk."""
-    text = read_text(path)
-    return read_job(
-        text,
-        filename=str(path),
-        variables=variables,
-        variable_files=variable_files,
-        environ=environ,
-        namespace=namespace,
-    )
+    inputs.setdefault("folder", path.parent)
+    return read_job(read_text(path), filename=str(path), namespace=namespace, **inputs)
 
 
-def read_job(
-    text: str,
-    *,
-    filename: str,
-    variables: Mapping[str, str] = {},
-    variable_files: Sequence[Path] = (),
-    environ: Mapping[str, str] = {},
-    namespace: str = "default",
-) -> JobFile:
-    """Raises one SpecError with every problem found, each at its `file:line`.
+def read_job(text: str, *, filename: str, namespace: str = "default", **inputs: Unpack[Inputs]) -> JobFile:
+    """Reads HCL or Nomad's job JSON. Raises one SpecError with every problem found, each at its `file:line`.
 
-    `variables` override `variable_files`, which override the NOMAD_VAR_* entries of `environ`. The
-    `namespace` is for a job that names none.
+    The `namespace` is for a job that names none.
     """
     problems: list[Problem] = []
     with collecting(problems):
-        file = parse_file(text, filename, problems)
-        values = resolve_variables(file, variables, variable_files, environ, problems)
-        decoder = Decoder(problems)
-        body = _evaluate_job(file, values, problems)
-        body.attributes.setdefault("namespace", Attribute(body.place, namespace))
-        job = decoder.decode_job(body)
+        draft = _draft(text, filename, namespace, inputs, problems)
+        report = examine_job(draft.job)
+        problems += _located(_beyond_doubt(report.errors, draft.failed), draft.place_of)
         if not problems:
-            return JobFile(job, decoder.warnings)
-    raise SpecError(sorted(dict.fromkeys(problems), key=_position))
+            warnings = draft.warnings + _located(report.warnings, draft.place_of)
+            return JobFile(draft.job, warnings, _source(text, inputs))
+    raise _in_order(problems)
+
+
+def output_job(text: str, *, filename: str, **inputs: Unpack[Inputs]) -> Document:
+    """What `nomad job run -output` prints. The job is not validated. Raises SpecError."""
+    problems: list[Problem] = []
+    with collecting(problems):
+        draft = _draft(text, filename, "default", inputs, problems)
+        if not problems:
+            return {"Job": with_blanks(Job, draft.document)}
+    raise _in_order(problems)
+
+
+def parse_job(text: str, *, variables: str = "", canonicalize: bool = False) -> Document:
+    """What `/v1/jobs/parse` returns. `variables` is the text of a variable file. It reads no files."""
+    data: Document = output_job(text, filename="input.hcl")["Job"]
+    if not canonicalize:
+        return data
+    job = decode_job(data)
+    # An unknown type has no defaults of its own, and is not refused until the job is validated.
+    typed = job if job.type in DEFAULT_RESTART else structs.replace(job, type="service")
+    return encode_job(typed) | {"Type": job.type, "Update": typed.update and data["Update"]}
 
 
 def load_config(path: Path, kind: type[B]) -> B:
     """Raises SpecError."""
     problems: list[Problem] = []
     with collecting(problems):
-        file = parse_file(read_text(path), str(path), problems)
-        body = Evaluator().body(structs.replace(file, type="the config file"))
-        config = Decoder(problems).decode_config(kind, body)
+        body = evaluate_config(read_text(path), str(path), problems)
+        decoder = Decoder(problems)
+        document = decoder.block(kind, structs.replace(body, type="the config file"))
+        with Report() as report:
+            config = read_block(kind, document, (), {}, report)
+            check_block(kind, config, (), report)
+        problems += _located(report.errors, decoder.place_of)
         if not problems:
             return config
-    raise SpecError(sorted(dict.fromkeys(problems), key=_position))
+    raise _in_order(problems)
 
 
-def _evaluate_job(
-    file: Body[Expression], variables: dict[str, Outcome], problems: list[Problem]
-) -> Body[Outcome]:
-    for name, attribute in file.attributes.items():
-        problems.append(attribute.place.problem(f'"{name}" is set outside any block', "move it into the job"))
-    local_values: dict[str, Expression] = {}
-    for block in file.blocks:
-        if block.type == "locals":
-            local_values |= {name: a.value for name, a in plain_attributes(block, problems).items()}
-        elif block.type not in _TOP_LEVEL:
-            problems.append(unknown_name(block.type, "a job file", _TOP_LEVEL, block.place))
+def _draft(text: str, filename: str, namespace: str, inputs: Inputs, problems: list[Problem]) -> _Draft:
+    decoder = Decoder(problems)
+    place_of: Callable[[FieldPath], Place] = decoder.place_of
+    if not is_json(text):
+        document = decoder.block(Job, evaluate_job(text, filename, problems, **inputs))
+    elif inputs.get("variables") or inputs.get("variable_files"):
+        raise Place(filename).error("is JSON, which has no variables", "leave --var and --var-file out")
+    else:
+        file = JsonFile(text, filename)
+        document, place_of = file.document, file.place_of
+    with Report() as report:
+        job = read_job_document(document, namespace, report)
+        problems += _located(report.errors, place_of)
+        failed = decoder.failed | {error.path for error in report.errors}
+        return _Draft(document, job, place_of, failed, decoder.warnings)
+    raise SpecError(_located(report.errors, place_of))
 
-    evaluator = Evaluator({"var": variables, "local": local_values})
-    for name in local_values:
-        with collecting(problems):
-            unwrap(evaluator.named("local", name))
 
-    jobs = [block for block in file.blocks if block.type == "job"]
-    if not jobs:
-        raise file.place.error("holds no job", 'add a job "NAME" { ... } block')
-    problems += [
-        extra.place.problem("this is a second job", "give it a file of its own") for extra in jobs[1:]
-    ]
-    return evaluator.body(jobs[0])
+def _source(text: str, inputs: Inputs) -> JobSource:
+    if is_json(text):
+        return JobSource(text, "json")
+    files = "\n".join(map(read_text, inputs.get("variable_files", ())))
+    return JobSource(text, "hcl2", dict(inputs.get("variables", {})), files)
+
+
+def _beyond_doubt(errors: list[Finding], failed: set[FieldPath]) -> list[Finding]:
+    """A field that failed was left at its default, so what is said of it or its blocks may be false."""
+    doubtful = {path[:end] for path in failed for end in range(len(path) + 1)}
+    return [e for e in errors if e.level == "lacking" or not (e.path in doubtful or e.path[:-1] in failed)]
+
+
+def _located(findings: Iterable[Finding], place_of: Callable[[FieldPath], Place]) -> list[Problem]:
+    return [Problem(str(place_of(found.path)), found.cause, found.cure, found.path) for found in findings]
+
+
+def _in_order(problems: list[Problem]) -> SpecError:
+    """One line may be at fault in many places, as a dynamic block is."""
+    return SpecError(sorted({str(problem): problem for problem in problems}.values(), key=_position))
 
 
 def _position(problem: Problem) -> tuple[str, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from roust_protocol.model.declaration import Block, declared_fields
-from roust_protocol.model.job import Job
+from roust_protocol.model.job import Job, Task
 
 
 def changes_forcing_replacement(old: Job, new: Job, group: str) -> tuple[str, ...]:
@@ -13,8 +13,12 @@ def changes_forcing_replacement(old: Job, new: Job, group: str) -> tuple[str, ..
     before, after = old.group(group), new.group(group)
     if before is None or after is None:
         return ("group",)
-    around = _differences(replace(old, groups=()), replace(new, groups=()), "job.")
+    around = _differences(_without_groups(old), _without_groups(new), "job.")
     return tuple(dict.fromkeys([*around, *_differences(before, after, "")]))
+
+
+def _without_groups(job: Job) -> Job:
+    return replace(job, name=job.name or job.id, groups=())
 
 
 def _differences(old: Block, new: Block, prefix: str) -> Iterator[str]:
@@ -33,6 +37,6 @@ def _differences(old: Block, new: Block, prefix: str) -> Iterator[str]:
 
 
 def _by_name(value: object) -> dict[str, Block]:
-    """Labelled blocks are matched by name, so that reordering them changes nothing."""
+    """Tasks are matched by name, so that reordering them changes nothing."""
     items = value if isinstance(value, tuple) else ()
-    return {item.name: item for item in items if isinstance(item, Block) and hasattr(item, "name")}
+    return {item.name: item for item in items if isinstance(item, Task)}

@@ -1,22 +1,27 @@
-"""Checking a job against what its declarations say: types, choices and ranges."""
+"""Checking a block against what its declarations say: types, choices, ranges, and what roust lacks.
+
+The leader does this for every submission, so each field's check is put together once.
+"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
-from types import UnionType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal
+
+from msgspec import NODEFAULT, structs
 
 from roust_protocol.durations import format_duration
 from roust_protocol.errors import did_you_mean, quoted
-from roust_protocol.model.declaration import Block, Field, declared_fields
-from roust_protocol.model.findings import FieldPath, Finding, Findings, subject_of
+from roust_protocol.model.declaration import Block, Declared, Field, declared_fields, noun_of, shape_of
+from roust_protocol.model.findings import FieldPath, Finding, Report, subject_of
 
 MAX_CONFIG_DEPTH = 16
 
-_ANY_NUMBER = Field(minimum=-(2**53), maximum=2**53)
-_UNUSABLE = re.compile("[\0\ud800-\udfff]")
-_WORDS: dict[Any, str] = {
+Check = Callable[[Any, FieldPath, Report], None]
+
+WORDS: dict[Any, str] = {
     str: "a string",
+    Literal: "a string",
     bool: "true or false",
     int: "a whole number",
     float: "a number",
@@ -24,64 +29,169 @@ _WORDS: dict[Any, str] = {
     dict: "a map",
     Any: "a string, number, boolean, list or map",
 }
-_PLAIN_DATA: dict[type, Any] = {
-    **{kind: kind for kind in (str, bool, int, float, type(None))},
-    list: tuple[Any, ...],
-    tuple: tuple[Any, ...],
-    dict: dict[str, Any],
-}
+
+_ANY_NUMBER = Field(minimum=-(2**53), maximum=2**53)
+_UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 
-@cache
-def _shape(kind: Any) -> tuple[Any, tuple[Any, ...]]:
-    return get_origin(kind) or kind, get_args(kind)
+def check_block(kind: type[Block], block: object, path: FieldPath, report: Report) -> None:
+    if not isinstance(block, Block) or type(block) is not kind:
+        _wrong_type(kind, path, report)
+        return
+    for value, (name, default, check) in zip(structs.astuple(block), _plan(kind), strict=False):
+        if value is not default:
+            check(value, (*path, name), report)
 
 
-def check_value(value: Any, kind: Any, field: Field, path: FieldPath, depth: int = 0) -> Findings:
-    origin, args = _shape(kind)
-    if origin is str and isinstance(value, str):
-        if found := _UNUSABLE.search(value):
-            cause = f"{subject_of(path)} holds U+{ord(found[0]):04X}, which no process can be given"
-            yield Finding(path, cause, "remove that character")
-    elif origin is Literal and isinstance(value, str):
-        if value not in args:
-            yield not_among(args, value, path)
-    elif origin in (int, float) and type(value) in (int, origin):
-        if not field.minimum <= value <= field.maximum:  # NaN too
-            yield _out_of_range(value, field, path)
-    elif origin is tuple and isinstance(value, tuple | list):
-        for index, item in enumerate(value):
-            yield from check_value(item, args[0], field, (*path, index), depth)
-    elif origin is dict and isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        for key, item in value.items():
-            yield from check_value(key, str, field, path)
-            yield from check_value(item, args[1], field, (*path, key), depth)
-    elif origin is UnionType:
-        if value is not None:
-            yield from check_value(value, args[0], field, path)
-    elif origin is Any and type(value) in _PLAIN_DATA:
-        if depth < MAX_CONFIG_DEPTH:
-            yield from check_value(value, _PLAIN_DATA[type(value)], _ANY_NUMBER, path, depth + 1)
-        else:
-            cause = f"{subject_of(path[:-depth])} is nested more than {MAX_CONFIG_DEPTH} deep"
-            yield Finding(path[:-depth], cause, "flatten it", "malformed")
-    elif type(value) is not origin:
-        wanted = "a string" if origin is Literal else _WORDS.get(origin) or f"a {origin.__name__}"
-        yield Finding(path, f"{subject_of(path)} must be {wanted}", level="malformed")
-    elif isinstance(value, Block):
-        for declared in declared_fields(kind):
-            item = getattr(value, declared.name)
-            if item is not declared.default:
-                yield from check_value(item, declared.type, declared.field, (*path, declared.name))
-                if declared.field.deprecated:
-                    here = (*path, declared.name)
-                    cause = f"{subject_of(here)} is deprecated"
-                    yield Finding(here, cause, declared.field.deprecated, "warning")
+def unsupported(declared: Declared, noun: str, path: FieldPath, value: object = None) -> Finding:
+    field = declared.field
+    subject = f"{quoted(declared.hcl.split()[-1])} in {noun}"
+    if field.only and isinstance(value, str):
+        subject = f"{declared.hcl} {quoted(value)}"
+    cause = f"{subject} is not supported" + " yet" * bool(field.later)
+    return Finding(path, cause, field.later or field.never, "lacking")
 
 
 def not_among(choices: Collection[str], value: str, path: FieldPath) -> Finding:
     cure = did_you_mean(value, choices) or "use " + " or ".join(map(quoted, choices))
     return Finding(path, f"{subject_of(path)} {quoted(value)} is not supported", cure)
+
+
+@cache
+def _plan(kind: type[Block]) -> tuple[tuple[str, Any, Check], ...]:
+    return tuple((d.name, d.default, field_check(d, noun_of(kind))) for d in declared_fields(kind))
+
+
+def field_check(declared: Declared, noun: str) -> Check:
+    """For a field of the block that messages call `noun`."""
+    field, default, check_type = declared.field, declared.default, _type_check(declared.type, declared.field)
+
+    def check_supported(value: Any, path: FieldPath, report: Report) -> None:
+        if value == default or (value == [] and not default):
+            return
+        if not field.only or value in field.only:
+            many = declared.block and isinstance(value, tuple | list)
+            for here in ((*path, index) for index in range(len(value))) if many else [path]:
+                report.add(unsupported(declared, noun, here, value))
+        if field.later:  # what it holds may be refused for good
+            check_type(value, path, report)
+
+    def check_deprecated(value: Any, path: FieldPath, report: Report) -> None:
+        check_type(value, path, report)
+        if value != default:
+            report.add(Finding(path, f"{subject_of(path)} is deprecated", field.deprecated, "warning"))
+
+    def check_required(value: Any, path: FieldPath, report: Report) -> None:
+        if value == "":
+            report.add(Finding(path, f"{noun} has no {declared.hcl}", "set it"))
+        else:
+            check_type(value, path, report)
+
+    if field.later or field.never:
+        return check_supported
+    if field.deprecated:
+        return check_deprecated
+    return check_required if default is NODEFAULT and not field.label else check_type
+
+
+def _type_check(kind: Any, field: Field) -> Check:
+    origin, args = shape_of(kind)
+    if origin is tuple:
+        return _list_check(_type_check(args[0], field))
+    if origin is dict:
+        return _map_check(_type_check(args[1], field))
+    if origin is Literal:
+        return _choice_check(args, [choice for choice in args if choice not in field.only])
+    if origin in (int, float):
+        return _number_check(origin, field)
+    plain: dict[Any, Check] = {str: _check_string, bool: _check_bool, Any: _check_data}
+    return plain.get(origin) or (lambda value, path, report: check_block(origin, value, path, report))
+
+
+def _list_check(check_item: Check) -> Check:
+    def check(value: Any, path: FieldPath, report: Report) -> None:
+        if not isinstance(value, tuple | list):
+            _wrong_type(tuple, path, report)
+            return
+        for index, item in enumerate(value):
+            check_item(item, (*path, index), report)
+
+    return check
+
+
+def _map_check(check_item: Check) -> Check:
+    def check(value: Any, path: FieldPath, report: Report) -> None:
+        if not isinstance(value, dict):
+            _wrong_type(dict, path, report)
+            return
+        for key, item in value.items():
+            if not isinstance(key, str):
+                _wrong_type(dict, path, report)
+                return
+            _check_string(key, path, report)
+            check_item(item, (*path, key), report)
+
+    return check
+
+
+def _choice_check(choices: Collection[str], offered: Collection[str]) -> Check:
+    def check(value: Any, path: FieldPath, report: Report) -> None:
+        if not isinstance(value, str):
+            _wrong_type(str, path, report)
+        elif value not in choices:
+            report.add(not_among(offered, value, path))
+
+    return check
+
+
+def _number_check(kind: type, field: Field) -> Check:
+    def check(value: Any, path: FieldPath, report: Report) -> None:
+        if type(value) is not kind and type(value) is not int:
+            _wrong_type(kind, path, report)
+        elif not field.minimum <= value <= field.maximum:  # NaN too
+            report.add(_out_of_range(value, field, path))
+
+    return check
+
+
+_check_any_number = _number_check(float, _ANY_NUMBER)
+
+
+def _check_string(value: Any, path: FieldPath, report: Report) -> None:
+    if not isinstance(value, str):
+        _wrong_type(str, path, report)
+    elif found := _UNUSABLE.search(value):
+        cause = f"{subject_of(path)} holds U+{ord(found[0]):04X}, which no process can be given"
+        report.add(Finding(path, cause, "remove that character"))
+
+
+def _check_bool(value: Any, path: FieldPath, report: Report) -> None:
+    if not isinstance(value, bool):
+        _wrong_type(bool, path, report)
+
+
+def _check_data(value: Any, path: FieldPath, report: Report, depth: int = 0) -> None:
+    def check_item(item: Any, path: FieldPath, report: Report) -> None:
+        _check_data(item, path, report, depth + 1)
+
+    if isinstance(value, str):
+        _check_string(value, path, report)
+    elif depth >= MAX_CONFIG_DEPTH:
+        cause = f"{subject_of(path[:-depth])} is nested more than {MAX_CONFIG_DEPTH} deep"
+        report.add(Finding(path[:-depth], cause, "flatten it", "malformed"))
+    elif isinstance(value, tuple | list):
+        _list_check(check_item)(value, path, report)
+    elif isinstance(value, dict):
+        _map_check(check_item)(value, path, report)
+    elif type(value) in (int, float):
+        _check_any_number(value, path, report)
+    elif value is not None and not isinstance(value, bool):
+        _wrong_type(Any, path, report)
+
+
+def _wrong_type(kind: Any, path: FieldPath, report: Report) -> None:
+    wanted = WORDS.get(kind) or f"a {kind.__name__}"
+    report.add(Finding(path, f"{subject_of(path)} must be {wanted}", level="malformed"))
 
 
 def _out_of_range(value: float, field: Field, path: FieldPath) -> Finding:

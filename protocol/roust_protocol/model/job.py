@@ -5,92 +5,91 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from roust_protocol.model.declaration import Block, Field
+from roust_protocol.model.networking import Networks, Services
+from roust_protocol.model.placement import Affinities, Constraints, Spreads
+from roust_protocol.model.placement import Resources as Resources
+from roust_protocol.model.policies import HOUR, Availability, Handshake, Reload
+from roust_protocol.model.policies import Disconnect as Disconnect
+from roust_protocol.model.policies import Migrate as Migrate
+from roust_protocol.model.policies import Reschedule as Reschedule
+from roust_protocol.model.policies import Restart as Restart
+from roust_protocol.model.policies import Update as Update
 from roust_protocol.model.progress import Text
+from roust_protocol.model.storage import HOST_PATH, Artifact, DispatchPayload, Template, Volume, VolumeMount
+from roust_protocol.model.storage import EphemeralDisk as EphemeralDisk
+from roust_protocol.model.storage import Logs as Logs
+from roust_protocol.model.unplanned import NOMADS_OWN_IDENTITY, Consul, CsiPlugin, Identity, Scaling, Vault
 
-MINUTE, HOUR = 60.0, 3600.0
 MAX_COUNT = 50_000
 
 Amount = Annotated[int, Meta(ge=0, le=2**48)]
-Duration = Annotated[float, Field(duration=True)]
-Reconcile = Literal["best_score", "keep_original", "keep_replacement", "longest_running"]
-HealthCheck = Literal["checks", "task_states"]  # the same thing for a group that has no checks
+
+_POLICY = Field(inherited=True, in_place=True)
+_RESTART = Field(json="RestartPolicy", inherited=True, in_place=True)
+
+_ONE_SCRIPT = "run the steps in order from one task's script"
+_DELAY = "have the task wait when it gets its kill_signal, and raise kill_timeout"
+_SIGNAL = "send the signal with `roust alloc signal`"
+_PARAMETERS = "run a batch job for each piece of work, with --var"
+_SECRET = "have the task read its secrets from a file on the host"
+_TOKEN = "make a token with `roust token create`, and have the task read it from a file"
+_SCALE = "call `roust job scale`"
+_NO_CONSUL = "remove it, as roust does not use Consul"
+_PACE = "limit max_parallel in the update and migrate blocks"
 
 
-class Restart(Block, frozen=True, kw_only=True):
-    """How a node restarts a task that has exited."""
+class Lifecycle(Block, frozen=True, kw_only=True):
+    unset = "zero"
 
-    attempts: int = 2
-    interval: Duration = 30 * MINUTE
-    delay: Duration = 15.0
-    mode: Literal["fail", "delay"] = "fail"
-
-
-class Reschedule(Block, frozen=True, kw_only=True):
-    """How the cluster replaces an alloc that has failed."""
-
-    attempts: int = 0
-    interval: Duration = 0.0
-    delay: Duration = 30.0
-    delay_function: Literal["constant", "exponential", "fibonacci"] = "exponential"
-    max_delay: Duration = HOUR
-    unlimited: bool = True
-
-
-class Migrate(Block, frozen=True, kw_only=True):
-    """The pace at which a drain moves a group."""
-
-    max_parallel: Annotated[int, Field(minimum=1)] = 1
-    health_check: HealthCheck = "checks"
-    min_healthy_time: Duration = 10.0
-    healthy_deadline: Duration = 5 * MINUTE
-
-
-class Update(Block, frozen=True, kw_only=True):
-    """The pace at which a new version replaces a group."""
-
-    max_parallel: int = 1  # 0 replaces all at once
-    health_check: HealthCheck = "checks"
-    min_healthy_time: Duration = 10.0
-    healthy_deadline: Duration = 5 * MINUTE
-    stagger: Duration = 30.0  # as in Nomad, it paces no service job
-
-
-class Disconnect(Block, frozen=True, kw_only=True):
-    """What becomes of an alloc whose node has gone silent."""
-
-    lost_after: Duration = 0.0
-    replace: bool = True
-    stop_on_client_after: Duration = 0.0
-    reconcile: Reconcile = "best_score"
-
-
-class EphemeralDisk(Block, frozen=True, kw_only=True):
-    size: Annotated[int, Field(minimum=10)] = 300  # MB
-
-
-class Resources(Block, frozen=True, kw_only=True):
-    cpu: Annotated[int, Field(minimum=1)] = 100  # MHz
-    memory: Annotated[int, Field(minimum=10)] = 300  # MB
-    iops: Annotated[int, Field(in_place=True, deprecated="it has no effect; remove it")] = 0
-
-
-class Logs(Block, frozen=True, kw_only=True):
-    max_files: Annotated[int, Field(minimum=1)] = 10
-    max_file_size: Annotated[int, Field(minimum=1)] = 10  # MB
-    disabled: bool = False
+    hook: Literal["prestart", "poststart", "poststop"]
+    sidecar: bool = False
 
 
 class Task(Block, frozen=True, kw_only=True):
+    unset = "zero"
+
     name: Annotated[str, Field(label=True)]
     driver: str
     config: dict[str, Any] = {}  # checked against the driver's schema
     env: dict[str, str] = {}
     meta: dict[str, str] = {}
     resources: Resources = Resources()
-    logs: Logs = Logs()
-    restart: Annotated[Restart | None, Field(in_place=True)] = None
-    kill_signal: Annotated[str, Field(in_place=True)] = "SIGINT"
-    kill_timeout: Annotated[float, Field(duration=True, in_place=True)] = 5.0
+    logs: Annotated[Logs, Field(json="LogConfig")] = Logs()
+    restart: Annotated[Restart | None, _RESTART] = None
+    kill_signal: Annotated[str, Field(in_place=True, served="")] = "SIGINT"
+    kill_timeout: Annotated[float, Field(duration=True, in_place=True, unset="null")] = 5.0
+
+    constraints: Constraints = ()
+    affinities: Affinities = ()
+    services: Services = ()
+    user: Annotated[str, Field(later="start the command through setpriv or runuser")] = ""
+    lifecycle: Annotated[Lifecycle | None, Field(later=_ONE_SCRIPT)] = None
+    leader: Annotated[bool, Field(later=_ONE_SCRIPT)] = False
+    shutdown_delay: Annotated[float, Field(duration=True, in_place=True, later=_DELAY)] = 0.0
+    templates: Annotated[
+        tuple[Template, ...], Field(hcl="template", later="use env, or have the command write the file")
+    ] = ()
+    artifacts: Annotated[
+        tuple[Artifact, ...], Field(hcl="artifact", later="have the command download it")
+    ] = ()
+    volume_mounts: Annotated[tuple[VolumeMount, ...], Field(hcl="volume_mount", later=HOST_PATH)] = ()
+    dispatch_payload: Annotated[DispatchPayload | None, Field(later=_PARAMETERS)] = None
+    reload: Annotated[Reload | None, Field(unset="absent", in_place=True, later=_SIGNAL)] = None
+    reloadable: Annotated[tuple[str, ...], Field(unset="absent", in_place=True, later=_SIGNAL)] = ()
+    profile: Annotated[str, Field(unset="absent", later="share values through locals")] = ""
+
+    vault: Annotated[Vault | None, Field(never=_SECRET)] = None
+    secrets: Annotated[Any, Field(hcl="secret", never=_SECRET)] = None
+    consul: Annotated[Consul | None, Field(never=_NO_CONSUL)] = None
+    kind: Annotated[str, Field(never=_NO_CONSUL)] = ""
+    identity: Annotated[Identity, Field(never=_TOKEN)] = NOMADS_OWN_IDENTITY
+    identities: Annotated[tuple[Identity, ...], Field(hcl="named identity", never=_TOKEN)] = ()
+    csi_plugin: Annotated[
+        CsiPlugin | None, Field(json="CSIPluginConfig", unset="absent", never="mount the storage on the host")
+    ] = None
+    scaling: Annotated[tuple[Scaling, ...], Field(json="ScalingPolicies", never="set resources")] = ()
+    actions: Annotated[Any, Field(hcl="action", never="use `roust alloc exec`")] = None
+    schedule: Annotated[Any, Field(never=f"{_SCALE} from cron")] = None
 
 
 class Amounts(Struct, frozen=True, gc=False):
@@ -116,11 +115,39 @@ class Group(Block, frozen=True, kw_only=True):
     tasks: Annotated[tuple[Task, ...], Field(hcl="task")] = ()
     meta: dict[str, str] = {}
     ephemeral_disk: EphemeralDisk = EphemeralDisk()
-    restart: Annotated[Restart | None, Field(in_place=True)] = None
-    reschedule: Annotated[Reschedule | None, Field(in_place=True)] = None
-    update: Annotated[Update | None, Field(in_place=True)] = None
-    migrate: Annotated[Migrate | None, Field(in_place=True)] = None
-    disconnect: Annotated[Disconnect, Field(in_place=True)] = Disconnect()
+    restart: Annotated[Restart | None, _RESTART] = None
+    reschedule: Annotated[
+        Reschedule | None, Field(json="ReschedulePolicy", inherited=True, in_place=True)
+    ] = None
+    update: Annotated[Update | None, _POLICY] = None
+    migrate: Annotated[Migrate | None, _POLICY] = None
+    disconnect: Annotated[Disconnect, Field(in_place=True, served=None)] = Disconnect()
+
+    constraints: Constraints = ()
+    affinities: Affinities = ()
+    spreads: Spreads = ()
+    networks: Networks = ()
+    services: Services = ()
+    volumes: Annotated[tuple[Volume, ...], Field(hcl="volume", keyed=True, later=HOST_PATH)] = ()
+    shutdown_delay: Annotated[float, Field(duration=True, in_place=True, served=None, later=_DELAY)] = 0.0
+    availability: Annotated[Availability | None, Field(unset="absent", in_place=True, later=_PACE)] = None
+    handshakes: Annotated[
+        tuple[Handshake, ...],
+        Field(hcl="handshake", unset="absent", in_place=True, later="use min_healthy_time and kill_timeout"),
+    ] = ()
+    exclusive: Annotated[
+        bool | None, Field(unset="absent", only=(True,), later="set disconnect.stop_on_client_after")
+    ] = None
+
+    consul: Annotated[Consul | None, Field(never=_NO_CONSUL)] = None
+    scaling: Annotated[Scaling | None, Field(never=_SCALE)] = None
+    max_client_disconnect: Annotated[
+        float, Field(duration=True, served=None, never="set disconnect.lost_after")
+    ] = 0.0
+    stop_after_client_disconnect: Annotated[
+        float, Field(duration=True, served=None, never="set disconnect.stop_on_client_after")
+    ] = 0.0
+    prevent_reschedule_on_lost: Annotated[bool, Field(never="set disconnect.replace = false")] = False
 
     @property
     def ask(self) -> Amounts:
@@ -148,36 +175,70 @@ class GroupKey(Struct, frozen=True, order=True, gc=False):
         return f"{self.job}.{self.name}"
 
 
-JobType = Literal["service", "batch"]
+class Periodic(Block, frozen=True, kw_only=True):
+    cron: Annotated[str, Field(json="Spec")] = ""
+    crons: Annotated[tuple[str, ...], Field(json="Specs")] = ()
+    spec_type: Annotated[Literal["cron"], Field(hcl="spec type")] = "cron"
+    time_zone: str = "UTC"
+    prohibit_overlap: bool = False
+    enabled: bool = True
+
+
+class Parameterized(Block, frozen=True, kw_only=True):
+    payload: Annotated[Literal["optional", "required", "forbidden"], Field(unset="zero")] = "optional"
+    meta_required: tuple[str, ...] = ()
+    meta_optional: tuple[str, ...] = ()
+
+
+JobType = Literal["service", "batch", "system", "sysbatch"]
 
 DEFAULT_RESTART: dict[JobType, Restart] = {
     "service": Restart(),
     "batch": Restart(attempts=3, interval=24 * HOUR),
+    "system": Restart(),
+    "sysbatch": Restart(attempts=3, interval=24 * HOUR),
 }
 DEFAULT_RESCHEDULE: dict[JobType, Reschedule] = {
     "service": Reschedule(),
     "batch": Reschedule(
-        attempts=1, interval=24 * HOUR, delay=5.0, delay_function="constant", unlimited=False
+        attempts=1, interval=24 * HOUR, delay=5.0, delay_function="constant", max_delay=0.0, unlimited=False
     ),
+    "system": Reschedule(unlimited=False),
+    "sysbatch": Reschedule(unlimited=False),
 }
 
 
 class Job(Block, frozen=True, kw_only=True):
     """A policy left as None is inherited: task from group, group from job, job from its type."""
 
-    id: Annotated[str, Field(label=True)]
+    id: Annotated[str, Field(json="ID", label=True)]
     name: str = ""  # the id, if empty
     namespace: str = "default"
     region: Literal["global"] = "global"
-    type: JobType = "service"
+    type: Annotated[
+        JobType, Field(only=("system", "sysbatch"), later='use "service" or "batch", with a count')
+    ] = "service"
     priority: Annotated[int, Field(minimum=1, maximum=100, in_place=True)] = 50
     datacenters: Annotated[tuple[str, ...], Field(in_place=True)] = ("*",)
     node_pool: Annotated[str, Field(in_place=True)] = "default"
     meta: dict[str, str] = {}
-    groups: Annotated[tuple[Group, ...], Field(hcl="group")] = ()
-    reschedule: Annotated[Reschedule | None, Field(in_place=True)] = None
-    update: Annotated[Update | None, Field(in_place=True)] = None
-    migrate: Annotated[Migrate | None, Field(in_place=True)] = None
+    groups: Annotated[tuple[Group, ...], Field(hcl="group", json="TaskGroups")] = ()
+    reschedule: Annotated[Reschedule | None, _POLICY] = None
+    update: Annotated[Update | None, _POLICY] = None
+    migrate: Annotated[Migrate | None, _POLICY] = None
+
+    constraints: Constraints = ()
+    affinities: Affinities = ()
+    spreads: Spreads = ()
+    periodic: Annotated[Periodic | None, Field(later="call `roust job run` from cron")] = None
+    parameterized: Annotated[Parameterized | None, Field(json="ParameterizedJob", later=_PARAMETERS)] = None
+    after: Annotated[
+        tuple[str, ...], Field(unset="absent", in_place=True, later="run the other job first, with --wait")
+    ] = ()
+
+    all_at_once: Annotated[bool, Field(never="remove it, and allocs are placed as they fit")] = False
+    multiregion: Annotated[Any, Field(never="run the job on each cluster")] = None
+    ui: Annotated[Any, Field(json="UI", never="put the description and links in meta")] = None
 
     @property
     def key(self) -> JobKey:
@@ -186,8 +247,8 @@ class Job(Block, frozen=True, kw_only=True):
     def group(self, name: str) -> Group | None:
         return next((group for group in self.groups if group.name == name), None)
 
-    def restart_of(self, group: Group, task: Task) -> Restart:
-        return task.restart or group.restart or DEFAULT_RESTART[self.type]
+    def restart_of(self, group: Group, task: Task | None = None) -> Restart:
+        return (task and task.restart) or group.restart or DEFAULT_RESTART[self.type]
 
     def reschedule_of(self, group: Group) -> Reschedule:
         return group.reschedule or self.reschedule or DEFAULT_RESCHEDULE[self.type]

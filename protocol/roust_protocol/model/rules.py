@@ -3,13 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from msgspec import NODEFAULT
-
 from roust_protocol.durations import format_duration
-from roust_protocol.errors import did_you_mean, quoted
-from roust_protocol.model.declaration import declared_fields
-from roust_protocol.model.declared_checks import check_value, not_among
-from roust_protocol.model.drivers import DRIVER_SCHEMAS
+from roust_protocol.errors import quoted
 from roust_protocol.model.findings import FieldPath, Finding, Findings, subject_of
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Migrate, Reschedule, Restart, Task, Update
 from roust_protocol.model.progress import MAX_TASKS
@@ -70,14 +65,10 @@ def _check_task(group: Group, task: Task, path: FieldPath) -> Findings:
     if task.name in (".", "..", "alloc") or "/" in task.name or "\\" in task.name:
         cause = f"{quoted(task.name)} cannot name the task's folder"
         yield Finding((*path, "name"), cause, 'use no "/" or "\\", and none of ".", ".." and "alloc"')
-    if task.driver in DRIVER_SCHEMAS:
-        yield from _check_config(task, (*path, "config"))
-    else:
-        yield not_among(DRIVER_SCHEMAS, task.driver, (*path, "driver"))
     for field, variables in (("env", task.env), ("meta", task.meta)):
         yield from _check_variable_names(variables, (*path, field))
     for key, value in task.env.items():
-        yield from _check_exec_size(f"{key}={value}", (*path, "env", key))
+        yield from check_exec_size(f"{key}={value}", (*path, "env", key))
     if task.restart:
         yield from _check_restart(task.restart, (*path, "restart"))
         for finding in _check_attempts_fit(task.restart, (*path, "restart")):
@@ -123,24 +114,10 @@ def _check_variable_names(variables: dict[str, str], path: FieldPath) -> Finding
             yield Finding((*path, key), cause, 'use a key that is not empty and holds no "="')
 
 
-def _check_config(task: Task, path: FieldPath) -> Findings:
-    schema = {declared.name: declared for declared in declared_fields(DRIVER_SCHEMAS[task.driver])}
-    for key, value in task.config.items():
-        if key in schema:
-            yield from check_value(value, schema[key].type, schema[key].field, (*path, key))
-            yield from _check_exec_size(value, (*path, key))
-        else:
-            cause = f"{quoted(key)} is not supported in the config of {task.driver}"
-            yield Finding((*path, key), cause, did_you_mean(key, schema) or "it takes " + ", ".join(schema))
-    for key, declared in schema.items():
-        if declared.default is NODEFAULT and task.config.get(key, "") == "":
-            yield Finding((*path, key), f"config.{key} is missing or empty", f"{task.driver} needs it set")
-
-
-def _check_exec_size(value: object, path: FieldPath) -> Findings:
+def check_exec_size(value: object, path: FieldPath) -> Findings:
     if isinstance(value, tuple | list):
         for index, item in enumerate(value):
-            yield from _check_exec_size(item, (*path, index))
+            yield from check_exec_size(item, (*path, index))
     elif isinstance(value, str) and _bytes_in(value) > MAX_EXEC_BYTES:
         cause = f"{subject_of(path)} is longer than the {MAX_EXEC_BYTES} bytes that Linux passes to a process"
         yield Finding(path, cause, "move it into a file")
@@ -160,8 +137,8 @@ def _check_policies(job: Job, owner: Job | Group, path: FieldPath) -> Findings:
 
 
 def _check_pace(job: Job, pace: Update | Migrate, path: FieldPath) -> Findings:
-    if job.type == "batch":
-        yield Finding(path, f"a batch job takes no {path[-1]} block", "remove it")
+    if job.type in ("batch", "sysbatch"):
+        yield Finding(path, f"a {job.type} job takes no {path[-1]} block", "remove it")
     elif pace.min_healthy_time >= pace.healthy_deadline:
         cause = (
             f"no alloc can be healthy for {format_duration(pace.min_healthy_time)} "

@@ -3,41 +3,34 @@
 from msgspec import json
 
 from roust_protocol.errors import Problem, SpecError, quoted
-from roust_protocol.model.declaration import Field
-from roust_protocol.model.declared_checks import check_value
-from roust_protocol.model.findings import Finding, Findings
+from roust_protocol.model.config_checks import check_configs
+from roust_protocol.model.declared_checks import check_block
+from roust_protocol.model.findings import Finding, Report
 from roust_protocol.model.job import Job
 from roust_protocol.model.rules import check_rules
 
 MAX_JOB_BYTES = 1_000_000
-MAX_PROBLEMS = 200  # finding more would only take time
 
 
 def check_job(job: Job) -> list[Problem]:
     """Returns the job's warnings, or raises SpecError with all its problems."""
-    findings = list(_first_problems(check_value(job, Job, Field(), ())))
-    if all(finding.level != "malformed" for finding in findings):
-        findings += _first_problems(check_rules(job))
-    errors = [finding for finding in findings if finding.level != "warning"] or list(_check_size(job))
-    if errors:
-        raise SpecError([_problem(job, error) for error in dict.fromkeys(errors)])
-    return [_problem(job, warning) for warning in findings]
+    report = examine_job(job)
+    if report.errors:
+        raise SpecError([_problem(job, error) for error in dict.fromkeys(report.errors)])
+    return [_problem(job, warning) for warning in report.warnings]
 
 
-def _first_problems(findings: Findings) -> Findings:
-    problems = 0
-    for finding in findings:
-        problems += finding.level != "warning"
-        if problems > MAX_PROBLEMS:
-            yield Finding((), "there are more problems than these", "fix them and try again", "malformed")
-            return
-        yield finding
-
-
-def _check_size(job: Job) -> Findings:
-    if (size := len(json.encode(job))) > MAX_JOB_BYTES:
-        cause = f"the job takes {size} bytes, and the limit is {MAX_JOB_BYTES}"
-        yield Finding((), cause, "move large values into files that the tasks read")
+def examine_job(job: Job) -> Report:
+    with Report() as report:
+        check_block(Job, job, (), report)
+        if all(finding.level != "malformed" for finding in report.errors):
+            check_configs(job, report)
+            for finding in check_rules(job):
+                report.add(finding)
+        if not report.errors and (size := len(json.encode(job))) > MAX_JOB_BYTES:
+            cause = f"the job takes {size} bytes, and the limit is {MAX_JOB_BYTES}"
+            report.add(Finding((), cause, "move large values into files that the tasks read"))
+    return report
 
 
 def _problem(job: Job, finding: Finding) -> Problem:
