@@ -6,12 +6,13 @@ from roust_protocol.model.members import Server
 from roust_protocol.timings import Timings
 
 SILENCE = 3.0  # servers report twice a second, and one that has not for this long is taken to be down
+FEWEST_COPIES = 3  # of the log, that outlast the loss of a server
 _HARMLESS_LAG = 16  # a copy of a busy log is always a little behind
 
 
 def copies_for(servers: int) -> int:
     """How many copies of the log a replicated bus keeps. An even number would outlast no further loss."""
-    return 5 if servers >= 5 else 3
+    return 5 if servers >= 5 else FEWEST_COPIES
 
 
 class ServerHealth(Struct, frozen=True):

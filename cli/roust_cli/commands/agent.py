@@ -14,6 +14,8 @@ def command(config: AgentConfig) -> None:
     """Run a node, until SIGTERM or Ctrl-C. Its tasks go on after that.
 
     The first start needs --join, with a token from `roust token create --join node`.
+
+    $ roust agent --raw-exec --join "$NODE_TOKEN"
     """
     hide_token(config.join)
     from roust_cli.daemons.agent import run_node

@@ -29,7 +29,10 @@ def command() -> None:
     "--node-memory", type=click.IntRange(1, 2**31), metavar="MB", help="What each node claims to have."
 )
 async def up(**options: int | None) -> None:
-    """Start the cluster, or whatever part of it is not running, and wait until it is ready."""
+    """Start the cluster, or whatever part of it is not running, and wait until it is ready.
+
+    $ roust dev up --nodes 5
+    """
     cluster = DevCluster(roust_home())
     given = {name: value for name, value in options.items() if value is not None}
     is_new = not cluster.exists
@@ -51,7 +54,10 @@ async def up(**options: int | None) -> None:
 @command.command()
 @click.option("--keep-data", is_flag=True, help="Keep its jobs and logs for the next `roust dev up`.")
 def down(keep_data: bool) -> None:
-    """Kill the cluster and its tasks, and delete its data."""
+    """Kill the cluster and its tasks, and delete its data.
+
+    $ roust dev down
+    """
     cluster = DevCluster(roust_home())
     if not cluster.exists:
         say("There is no dev cluster.")
@@ -63,7 +69,10 @@ def down(keep_data: bool) -> None:
 @command.command()
 @json_option
 async def ps(as_json: bool) -> None:
-    """List the servers and nodes, and their processes."""
+    """List the servers and nodes, and their processes.
+
+    $ roust dev ps
+    """
     members = await DevCluster(roust_home()).status()
     if as_json:
         return print_json(members)
@@ -72,17 +81,21 @@ async def ps(as_json: bool) -> None:
             member.name,
             f"{member.role} (leader)" if member.leader else member.role,
             "running" if member.pids else "down",
+            member.http or "",
             " ".join(map(str, member.pids)),
         )
         for member in members
     )
-    return show(table(("Name", "Role", "Status", "PIDs"), rows))
+    return show(table(("Name", "Role", "Status", "HTTP", "PIDs"), rows))
 
 
 @command.command()
 @click.argument("name")
 def kill(name: str) -> None:
-    """Cut a server's or node's power: its processes and tasks get SIGKILL."""
+    """Cut a server's or node's power: its processes and tasks get SIGKILL.
+
+    $ roust dev kill node-2
+    """
     DevCluster(roust_home()).member(name).kill()
     say(f"Killed {name}; `roust dev start {name}` brings it back.")
 
@@ -90,7 +103,10 @@ def kill(name: str) -> None:
 @command.command()
 @click.argument("name")
 async def start(name: str) -> None:
-    """Start a server or node again."""
+    """Start a server or node again.
+
+    $ roust dev start node-2
+    """
     answers = await DevCluster(roust_home()).start(name)
     say(f"Started {name}." if answers else f"Started {name}; the cluster needs more of its servers.")
 
@@ -101,6 +117,9 @@ async def start(name: str) -> None:
     "--silent", is_flag=True, help="Leave their allocs pending, instead of reporting them as running."
 )
 async def simulate(count: int, silent: bool) -> None:
-    """Add nodes that run nothing: 16 x 2000 MHz and 64 GB each, over 50 racks."""
+    """Add nodes that run nothing: 16 x 2000 MHz and 64 GB each, over 50 racks.
+
+    $ roust dev simulate 1000
+    """
     member = await DevCluster(roust_home()).simulate(count, silent)
     say(f"Added {counted(count, 'simulated node')}; `roust dev kill {member.name}` silences them.")

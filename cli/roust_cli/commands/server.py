@@ -14,6 +14,8 @@ def command(config: ServerConfig) -> None:
     """Run a server, until SIGTERM or Ctrl-C.
 
     The first server of a cluster comes from `roust cluster init`, and the others need --join.
+
+    $ roust server --join "$SERVER_TOKEN"
     """
     hide_token(config.join)
     from roust_cli.daemons.server import run_server

@@ -4,15 +4,14 @@ import asyncio
 import contextlib
 import signal
 import time
-from collections import defaultdict
 
 import structlog
 
 from roust_protocol.files import Unwritable
 from roust_server.bus.administration import Group
-from roust_server.bus.copies import Standing, Stream, standing_of
+from roust_server.bus.copies import Standing, standing_of
+from roust_server.supervisor.copy_mender import CopyMender
 from roust_server.supervisor.parts import Parts
-from roust_server.supervisor.short_copies import ShortCopies
 
 log = structlog.get_logger()
 
@@ -24,7 +23,7 @@ class BusWatch:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._well_at = time.monotonic()
-        self._short_copies: defaultdict[str, ShortCopies] = defaultdict(ShortCopies)  # by stream
+        self._mender = CopyMender(parts)
         self._restarts = 0  # since it last followed the log; a long catch-up must get its time
 
     async def look(self) -> Group | None:
@@ -33,7 +32,7 @@ class BusWatch:
         streams, members = await asyncio.gather(parts.copies.streams(), self._members())
         unknown = Standing(parts.standing.holds_log, parts.standing.copies)
         standing = standing_of(parts.me.bus_name, streams) if streams else unknown
-        if streams and mesh and standing.lag is not None and await self._mend_short_copy(streams):
+        if streams and mesh and standing.lag is not None and await self._mender.mend(streams):
             parts.standing = unknown
             return members
         parts.standing = standing
@@ -48,26 +47,6 @@ class BusWatch:
             self._well_at, self._restarts = time.monotonic(), self._restarts + 1
         await self._copy_metadata()
         return members
-
-    async def _mend_short_copy(self, streams: list[Stream]) -> bool:
-        """Returns whether this server has one."""
-        parts, me = self._parts, self._parts.me.bus_name
-        everyone = [server.bus_name for server in parts.membership.servers]
-        all_ends, found = await parts.administration.copy_ends(everyone), False
-        for stream in streams:
-            group, watch = stream.cluster, self._short_copies[stream.name]
-            ends = {name: end for name, end in all_ends.get(stream.name, {}).items() if name in group.names}
-            if me not in watch.look(ends, time.monotonic()):
-                continue
-            found = True
-            if group.leader == me:
-                await parts.copies.step_down(stream)
-            elif group.raft_group and parts.bus.has_room and watch.may_be_emptied(me, group, ends):
-                log.warning("this server's copy has stopped short, and is fetched again", stream=stream.name)
-                parts.bus.copy_afresh(stream.name, group.raft_group)
-                self._short_copies.clear()
-                break
-        return found
 
     async def _copy_metadata(self) -> None:
         parts, metadata = self._parts, self._parts.bus.metadata

@@ -12,6 +12,7 @@ import structlog
 from msgspec.structs import replace
 
 from roust_protocol.files import Unwritable, write_private
+from roust_protocol.health import FEWEST_COPIES
 from roust_server.log.founding import seed_of
 from roust_server.log.replica import Replica
 from roust_server.log.store import Unavailable
@@ -19,7 +20,6 @@ from roust_server.supervisor.parts import Parts
 
 log = structlog.get_logger()
 
-COPIES = 3
 
 _ELECTION_PATIENCE = 4.0  # after a split vote, a new try is quicker than a second ballot
 _PATIENCE = 8.0
@@ -39,7 +39,7 @@ async def grow(parts: Parts, extra_patience: float) -> None:
         state.cluster = replace(state.cluster, bus=mesh, snapshots=())
         write_private(parts.folder.seed(mesh), await seed_of(state))
         await parts.bus.run(mesh, parts.membership.peers)
-        await _persist(lambda: parts.store.create(COPIES), _PATIENCE)
+        await _persist(lambda: parts.store.create(FEWEST_COPIES), _PATIENCE)
         await _persist(lambda: _commit(parts, mesh), None)
     except TimeoutError:
         say = log.warning if extra_patience > _ELECTION_PATIENCE else log.info  # a miss or two is ordinary
@@ -53,7 +53,7 @@ async def grow(parts: Parts, extra_patience: float) -> None:
 async def _demand_followers(parts: Parts, mesh: str) -> None:
     """The others hold the first election, which can be slow, while the old bus still serves."""
     peers = map(parts.gossip.of, parts.membership.peers)
-    if sum(peer.up and peer.bus == mesh and peer.bus_has_leader for peer in peers) < COPIES - 1:
+    if sum(peer.up and peer.bus == mesh and peer.bus_has_leader for peer in peers) < FEWEST_COPIES - 1:
         raise Unavailable
 
 

@@ -9,6 +9,7 @@ import structlog
 
 from roust_protocol import subjects
 from roust_protocol.files import Unwritable
+from roust_protocol.health import FEWEST_COPIES
 from roust_server.bus.copies import standing_of
 from roust_server.bus.nats_server import NatsServer
 from roust_server.config import ServerConfig
@@ -18,7 +19,7 @@ from roust_server.supervisor.alignment import align
 from roust_server.supervisor.belonging import Belonging
 from roust_server.supervisor.bus_watch import BusWatch
 from roust_server.supervisor.folder import ServerFolder
-from roust_server.supervisor.growth import COPIES, grow
+from roust_server.supervisor.growth import grow
 from roust_server.supervisor.parts import Parts
 
 log = structlog.get_logger()
@@ -93,14 +94,14 @@ class _Supervisor:
         parts, mesh = self._parts, self._parts.membership.mesh
         if (seed := parts.folder.seed(mesh)).exists() and not parts.membership.is_waiting:
             with contextlib.suppress(Unavailable):
-                await parts.store.create(COPIES if mesh else 1)
+                await parts.store.create(FEWEST_COPIES if mesh else 1)
                 await plant(parts.store, seed.read_bytes())
                 parts.folder.retire_seed(mesh)
 
     async def _consider_growing(self) -> None:
         parts = self._parts
         is_due = parts.membership.is_alone and self._clock() >= self._next_growth
-        if is_due and sum(server.up for server in parts.gossip.everyone()) >= COPIES:
+        if is_due and sum(server.up for server in parts.gossip.everyone()) >= FEWEST_COPIES:
             pause = self._growth_pause  # a try may hold up commands for some seconds
             self._growth_pause = min(2 * pause + 1, _LONGEST_BETWEEN_GROWTHS)
             try:
