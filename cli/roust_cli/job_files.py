@@ -15,7 +15,7 @@ from roust_cli.terminal import warn
 from roust_protocol.errors import RoustError, did_you_mean
 
 if TYPE_CHECKING:
-    from roust_protocol.hcl import JobFile
+    from roust_protocol.hcl.reader import Inputs, JobFile
 
 _STDIN = Path("-")
 
@@ -30,12 +30,12 @@ class GivenFile(NamedTuple):
         """Prints its warnings."""
         from roust_protocol.hcl import read_job
 
-        file = read_job(_text(self.path), namespace=self.namespace, **self._surroundings())
+        file = read_job(_text(self.path), filename=self._name, namespace=self.namespace, **self._inputs)
         for warning in file.warnings:
             warn(warning)
         if self.namespace != file.job.namespace and is_namespace_given():
             raise RoustError(
-                f'{self.path}: the job is in namespace "{file.job.namespace}"; leave --namespace out'
+                f'{self._name}: the job is in namespace "{file.job.namespace}"; leave --namespace out'
             )
         return file
 
@@ -43,14 +43,19 @@ class GivenFile(NamedTuple):
         """As it is written, even if roust cannot run it."""
         from roust_protocol.hcl import output_job
 
-        return output_job(_text(self.path), **self._surroundings())
+        return output_job(_text(self.path), filename=self._name, **self._inputs)
 
-    def _surroundings(self) -> dict[str, Any]:
+    @property
+    def _name(self) -> str:
+        return "<stdin>" if self.path == _STDIN else str(self.path)
+
+    @property
+    def _inputs(self) -> "Inputs":
         return {
-            "filename": "<stdin>" if self.path == _STDIN else str(self.path),
             "variables": self.variables,
             "variable_files": self.variable_files,
             "environ": os.environ,
+            "folder": self.path.parent,
         }
 
 

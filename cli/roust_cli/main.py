@@ -1,10 +1,11 @@
 """The entry point. Commands are imported lazily, so that each pays only for what it uses."""
 
-import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -73,11 +74,18 @@ def roust() -> None:
     """
 
 
-def main() -> int | None:
-    """Returns the exit code. click's own for a usage error is 2, which here means "no room"."""
-    # A command is mostly imports. Searching those for garbage, then and again at exit, only slows it.
+def main() -> NoReturn:
+    # A command is mostly imports. Searching those for garbage, or taking them apart at exit, only slows it.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    code = _run()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):  # its reader has gone
+            stream.flush()
+    os._exit(code or 0)
+
+
+def _run() -> int | None:
+    """Returns the exit code. click's own for a usage error is 2, which here means "no room"."""
     try:
         code: int | None = roust(prog_name="roust", standalone_mode=False)
         return code

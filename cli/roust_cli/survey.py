@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from roust import Client
 from roust_protocol.errors import Denied, Unreachable
-from roust_protocol.health import SILENCE, ServerHealth, copies_for
+from roust_protocol.health import FEWEST_COPIES, SILENCE, ServerHealth, copies_for
 from roust_protocol.model.records import Cluster
 from roust_protocol.views import Roster
 
@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 ServerState = Literal["current", "waiting", "starting", "lagging", "unconfirmed", "stopping", "down"]
 
-FULL_COPIES = 3  # of the log: the fewest that outlast the loss of a server
 _PATIENCE = 1.5  # for connecting and answering together
 _LEAST_PATIENCE = 0.7  # for answering, when a server that is frozen or cut off has used up the rest
 _PAUSE = 0.1
@@ -97,7 +96,7 @@ class Survey(Struct, frozen=True):
             return "stopping" if server.stopping and (server.heard or 0) < SILENCE else "down"
         if server.bus_running and server.scheduler_running:
             return "unconfirmed" if server.lag is None else "lagging"
-        needs_a_third = len(self.servers or ()) < FULL_COPIES and not (server.holds_log or server.bus)
+        needs_a_third = len(self.servers or ()) < FEWEST_COPIES and not (server.holds_log or server.bus)
         return "waiting" if needs_a_third else "starting"
 
 

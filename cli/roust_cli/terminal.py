@@ -26,6 +26,14 @@ def say(*lines: object, err: bool = False) -> None:
     click.echo("\n".join(map(printable, lines)), err=err)
 
 
+def write_text(text: str) -> None:
+    """A file's contents: exactly into a pipe, and onto a terminal with its control characters escaped."""
+    if sys.stdout.isatty():
+        say(*text.expandtabs().splitlines())
+    else:
+        click.echo(text.encode(), nl=False)
+
+
 def warn(warning: object) -> None:
     click.echo(f"{paint('Warning:', 'yellow', bold=True)} {printable(warning)}", err=True)
 

@@ -3,11 +3,13 @@
 from collections.abc import AsyncIterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from roust.administrator import Backup, NewToken
+from roust.exec_session import ExecResult
 from roust.transport import PATIENCE
 from roust.waiting import Goal, Sighting
+from roust_protocol import node_requests as asks
 from roust_protocol import requests
 from roust_protocol.credentials import Credential
 from roust_protocol.hcl import JobFile
@@ -25,7 +27,15 @@ from roust_protocol.model.records import (
     Namespace,
     Outcome,
 )
-from roust_protocol.node_requests import Stream
+from roust_protocol.node_requests import (
+    AllocUsage,
+    Chunk,
+    FileInfo,
+    NodeMeta,
+    NodeUsage,
+    Stream,
+    Terminal,
+)
 from roust_protocol.queries import EventTopic
 from roust_protocol.views import (
     Admission,
@@ -58,16 +68,6 @@ class BlockingClient:
         """
     def in_namespace(self, namespace: str) -> BlockingClient:
         """It shares this client's connection. `*` is for listing the jobs of all."""
-    def logs(
-        self,
-        alloc: str,
-        *,
-        task: str = "",
-        stream: Literal["stdout", "stderr"] = "stdout",
-        offset: int = 0,
-        follow: bool = False,
-    ) -> Iterator[bytes]:
-        """A task's output from the offset on (from the end, if negative). Following ends with the task."""
     def wait(
         self, job: str, until: Goal | None = None, *, version: int | None = None, timeout: float | None = None
     ) -> JobView:
@@ -131,6 +131,33 @@ class BlockingClient:
     def cancel_drain(self, node: str, *, keep_ineligible: bool = False) -> Outcome: ...
     def set_eligibility(self, node: str, eligible: bool) -> Outcome: ...
     def purge_node(self, node: str) -> Outcome: ...
+    def logs(
+        self, alloc: str, *, task: str = "", stream: Stream = "stdout", offset: int = 0, follow: bool = False
+    ) -> Iterator[bytes]:
+        """A task's output from the offset on (from the end, if negative). Following ends with the task."""
+    def list_files(self, alloc: str, path: str = "/") -> list[FileInfo]:
+        """Paths start from the alloc's folder, and cannot leave it or enter a task's secrets."""
+    def stat_file(self, alloc: str, path: str) -> FileInfo:
+        """Of a link, it describes what that leads to."""
+    def read_file(
+        self, alloc: str, path: str, *, offset: int = 0, limit: int | None = None, follow: bool = False
+    ) -> Iterator[bytes]:
+        """From the offset on (from the end, if negative). Following ends with the alloc."""
+    def chunks(
+        self, request: asks.ReadLog | asks.ReadFile, *, limit: int | None = None, follow: bool = False
+    ) -> Iterator[Chunk]:
+        """What `logs` and `read_file` yield, with its place. The first comes at once, even if empty."""
+    def exec(self, alloc: str, command: Sequence[str], *, task: str = "", stdin: bytes = b"") -> ExecResult:
+        """Run a command in a running task, and collect its output."""
+    def open_exec(
+        self, alloc: str, command: Sequence[str], *, task: str = "", terminal: Terminal | None = None
+    ) -> AbstractContextManager[BlockingExecSession]:
+        """Start a command in a running task. Leaving the block kills it, and all that it has started."""
+    def alloc_usage(self, alloc: str) -> AllocUsage: ...
+    def node_usage(self, node: str) -> NodeUsage: ...
+    def node_meta(self, node: str) -> NodeMeta: ...
+    def apply_node_meta(self, node: str, changes: Mapping[str, str | None]) -> NodeMeta:
+        """None unsets a key. It returns once the node has stored the change and the leader knows of it."""
     def namespaces(self) -> list[Namespace]:
         """Those in which the token has any right."""
     def get_namespace(self, name: str) -> Namespace: ...

@@ -1,5 +1,6 @@
 """What all of the client's methods are made of."""
 
+import sys
 from collections.abc import AsyncIterator
 from typing import TypeVar, cast
 
@@ -31,12 +32,12 @@ class Caller:
     async def _call(self, body: requests.Body, kind: type[T]) -> T:
         return (await self.call(body, kind))[0]
 
-    async def _list(self, query: requests.Paged, kind: type[Page[T]], most: int | None = None) -> list[T]:
+    async def _list(self, query: requests.Paged, kind: type[Page[T]], limit: int | None = None) -> list[T]:
         """The leader gives a page at a time, so that a long listing delays nobody."""
         rows: list[T] = []
-        while most is None or len(rows) < most:
-            if most is not None:
-                query = replace(query, limit=min(most - len(rows), requests.MAX_PAGE))
+        most = sys.maxsize if limit is None else limit
+        while len(rows) < most:
+            query = replace(query, limit=min(most - len(rows), requests.MAX_PAGE))
             page = await self._call(cast(requests.Query, query), kind)
             rows += page.rows
             if not page.next:

@@ -1,4 +1,4 @@
-"""Job files, read as the command line reads them."""
+"""Job files, read as the command line reads them, and what differs between two jobs."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,9 @@ from pathlib import Path
 from roust.context import usual_namespace
 from roust_protocol import hcl
 from roust_protocol.hcl import JobFile
+from roust_protocol.job_diff import Diff, FieldDiff, diff_jobs
 
-__all__ = ["JobFile", "load_job"]
+__all__ = ["Diff", "FieldDiff", "JobFile", "diff_jobs", "load_job"]
 
 
 def load_job(

@@ -38,6 +38,9 @@ async def _reset(home):
     async with Client.connect(context_path(home)) as client:
         for job in await client.in_namespace("*").jobs():
             await client.in_namespace(job.key.namespace).stop_job(job.key.id, purge=True)
+        for namespace in await client.namespaces():
+            if namespace.name != "default":
+                await client.delete_namespace(namespace.name)
         for view in await client.nodes():
             await client.cancel_drain(view.node.name)
         async for nodes in client.watch_nodes():

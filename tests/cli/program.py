@@ -24,7 +24,7 @@ class Roust:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
         self.env = inherited | {"ROUST_HOME": str(home), "TERM": "xterm", "COLUMNS": "160"}
 
-    def __call__(self, *args, code=0, env=None, stdin="", program=(ROUST,)):
+    def __call__(self, *args, code=0, env=None, stdin="", program=(ROUST,), patience=PATIENCE):
         result = subprocess.run(
             [*program, *map(str, args)],
             cwd=self.folder,
@@ -33,7 +33,7 @@ class Roust:
             capture_output=True,
             text=True,
             errors="surrogateescape",
-            timeout=PATIENCE,
+            timeout=patience,
         )
         assert result.returncode == code, result.stdout + result.stderr
         assert "Traceback" not in result.stderr
@@ -55,10 +55,10 @@ class Roust:
         return line
 
     @contextmanager
-    def start(self, *args, terminal=False):
+    def start(self, *args, terminal=False, program=ROUST):
         reader, writer = pty.openpty() if terminal else os.pipe()
         with subprocess.Popen(
-            [ROUST, *map(str, args)],
+            [program, *map(str, args)],
             cwd=self.folder,
             env=self.env,
             stdin=writer if terminal else subprocess.DEVNULL,

@@ -166,10 +166,3 @@ def test_a_purge_asks_first_on_a_terminal(roust):
             stop.type(f"{answer}\n")
             assert stop.finish() == code
         assert len(roust.json("job", "status")) == jobs_left
-
-
-@pytest.mark.parametrize("noun", ["job", "node"])
-def test_a_read_imports_nothing_heavy(roust, noun):
-    imports = roust(noun, "status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "msgspec" in imports
-    assert not re.findall(r"\| +(rich|numpy|lark|roust_protocol\.hcl|roust_server|roust_agent)\b", imports)

@@ -1,6 +1,15 @@
 import re
 
+import pytest
+
 PROD = {"ROUST_NAMESPACE": "prod"}
+
+
+@pytest.fixture
+def roust(roust):
+    for namespace in ("prod", "test"):
+        roust("namespace", "apply", namespace)
+    return roust
 
 
 def in_namespace(file, namespace):
@@ -49,3 +58,24 @@ def test_a_suggested_command_names_the_namespace(roust):
     file = in_namespace(roust.job_file("sums", "echo oops >&2; exit 3"), "prod")
     (suggested,) = re.findall(r"`roust (alloc logs .*)`", roust("job", "run", file, code=1).stderr)
     assert roust(*suggested.split()).stdout == "oops\n"
+
+
+def test_a_namespace_must_exist_before_its_jobs_and_outlast_them(roust):
+    file = in_namespace(roust.job_file(), "staging")
+    assert "roust namespace apply staging" in roust.refuses("job", "run", file)
+    assert "Created" in roust("namespace", "apply", "staging").stdout
+    roust("job", "run", file)
+    assert "web" in roust.refuses("namespace", "delete", "staging")
+    roust("job", "stop", "--namespace", "staging", "web")
+    roust("namespace", "delete", "staging")
+    assert [found["name"] for found in roust.json("namespace", "list")] == ["default", "prod", "test"]
+    assert listed(roust) == []
+
+
+def test_apply_changes_only_what_it_is_given(roust):
+    roust("namespace", "apply", "-description", "For customers", "--meta", "a=1", "--meta", "b=2", "prod")
+    assert "Updated" in roust("namespace", "apply", "--meta", "a=", "--meta", "c=3", "prod").stdout
+    found = roust.json("namespace", "status", "prod")
+    assert (found["description"], found["meta"]) == ("For customers", {"b": "2", "c": "3"})
+    assert re.search(r"^prod +For customers$", roust("namespace", "list").stdout, re.M)
+    assert re.search(r"Meta\nb +2\nc +3", roust("namespace", "status", "prod").stdout)

@@ -1,5 +1,6 @@
 """What needs no cluster: help, job files, and bad input."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -28,6 +29,10 @@ def test_help_lists_the_commands(offline):
         ("job run", "Missing argument 'FILE'"),
         ("job run --wait --detach x", "--detach and --wait cannot be used together"),
         ("job validate --var novalue -", "--var takes NAME=VALUE"),
+        ("job run --check-index -1 x", '"-1" is not a whole number'),
+        ("job revert web latest", '"latest" is not a whole number'),
+        ("job inspect -hcl -json web", "--hcl and --json cannot be used together"),
+        ("namespace apply spec.hcl", '"spec.hcl" cannot name a namespace'),
         ("job scale web a b 1", "one group at a time"),
         ("alloc signal -s=HUPP web[0]", 'there is no signal "HUPP"; did you mean "SIGHUP"?'),
         ("node drain -deadline=5 node-1", '"5" is not a duration'),
@@ -102,8 +107,29 @@ def test_only_a_batch_job_can_be_waited_for(offline):
 
 @pytest.mark.skipif(Path("/usr/sbin/nats-server").exists(), reason="the system's own would be found")
 def test_a_missing_nats_server_is_named_with_its_cure(offline):
-    elsewhere = f"import sys, roust_cli.main as m; sys.executable = '{offline.folder}/python'; exit(m.main())"
+    elsewhere = f"import sys, roust_cli.main as m; sys.executable = '{offline.folder}/python'; m.main()"
     complaint = offline.refuses(
         "dev", "up", program=(sys.executable, "-c", elsewhere), env={"PATH": str(offline.folder)}
     )
     assert "nats-server was not found; install" in complaint
+
+
+def test_output_needs_no_cluster_and_keeps_what_roust_cannot_run(offline):
+    file = offline.job_file(group='vault { role = "web" }')
+    assert "not supported" in offline.refuses("job", "validate", file)
+    printed = offline("job", "run", "-output", file).stdout
+    assert json.loads(printed)["Job"]["TaskGroups"][0]["Tasks"][0]["Vault"]["Role"] == "web"
+
+
+@pytest.mark.parametrize("flags", [(), ("-json",)])
+def test_json_is_read_with_or_without_nomads_flag(offline, flags):
+    printed = offline("job", "run", "--output", offline.job_file()).stdout
+    assert offline("job", "validate", *flags, "-", stdin=printed).stdout == 'Job "web" is valid.\n'
+
+
+def test_a_job_reads_files_from_beside_it(offline):
+    (folder := offline.folder / "jobs").mkdir()
+    (folder / "name").write_text("from-a-file")
+    text = offline.job_file().read_text().replace("type =", 'id = file("name")\ntype =')
+    (folder / "job.hcl").write_text(text)
+    assert '"from-a-file"' in offline("job", "validate", "jobs/job.hcl").stdout

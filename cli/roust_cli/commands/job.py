@@ -11,7 +11,7 @@ from roust_cli.parsing import Group, json_option
 from roust_cli.status.jobs import show_job, show_jobs
 
 
-@click.group("job", cls=Group, more=("job_changes", "job_submission"))
+@click.group("job", cls=Group, more=("job_changes", "job_submission", "job_versions"))
 def command() -> None:
     """Run, inspect, scale, revert and stop jobs."""
 

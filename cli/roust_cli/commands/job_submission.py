@@ -74,7 +74,7 @@ async def run(
             raise Denied(
                 f'--wait needs a token with read-job in namespace "{job.namespace}"; nothing was run'
             )
-        outcome = await client.run_job(job, check_index=check_index, preserve_counts=preserve_counts)
+        outcome = await client.run_job(file, check_index=check_index, preserve_counts=preserve_counts)
         report(job.key, outcome, f'Submitted version {outcome.version} of job "{job.key}"')
         if outcome.unchanged and job.type == "batch" and await _has_finished(client, job.id):
             stop = f"roust job stop{namespace_flag(job.namespace)} {quote(job.id)}"

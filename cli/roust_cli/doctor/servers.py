@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from roust_cli.doctor.evidence import NO_LEADER, Evidence, Unseen
 from roust_cli.doctor.findings import Finding, listed, problem, warning
-from roust_cli.survey import FULL_COPIES
 from roust_cli.wording import size
-from roust_protocol.health import ServerHealth
+from roust_protocol.health import FEWEST_COPIES, ServerHealth
 from roust_protocol.reasons import counted
 
 _FULL = 256 * 2**20  # bytes free: not much more than a few snapshots and the log between them
@@ -42,14 +41,14 @@ def quorum(evidence: Evidence) -> Iterator[Finding]:
             f"the quorum is lost: it needs {votes.needed} of {votes.voters}, and has {votes.in_touch}",
             f"start or reconnect {absent}; if most are gone for good, `roust cluster restore` a backup",
         )
-    elif len(servers) < FULL_COPIES:
+    elif len(servers) < FEWEST_COPIES:
         yield warning(
             f"with {counted(len(servers), 'server')}, the loss of one can stop the cluster",
-            f"join {FULL_COPIES - len(servers)} more: {_JOIN}",
+            f"join {FEWEST_COPIES - len(servers)} more: {_JOIN}",
         )
-    elif not absent and (copies := len(evidence.survey.holders)) < FULL_COPIES:
+    elif not absent and (copies := len(evidence.survey.holders)) < FEWEST_COPIES:
         yield warning(
-            f"the log has {copies} of its {FULL_COPIES} copies",
+            f"the log has {copies} of its {FEWEST_COPIES} copies",
             "the servers make the rest once all are running; `roust cluster status --wait 2m` waits for that",
         )
     elif not votes.spare:
