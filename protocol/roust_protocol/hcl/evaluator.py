@@ -1,64 +1,61 @@
-"""Expressions to values, within limits on the work that a file can ask for."""
+"""Expressions to values."""
 
-import operator
-from collections.abc import Callable, Mapping
-from decimal import Decimal, DecimalException
-from typing import Any, TypeAlias
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TypeAlias
 
 from roust_protocol.errors import SpecError, did_you_mean, quoted
+from roust_protocol.hcl import functions, operators
+from roust_protocol.hcl.budget import MAX_STEPS, Budget
+from roust_protocol.hcl.conversion import convert, type_of, unify
 from roust_protocol.hcl.source import Place, blaming
 from roust_protocol.hcl.syntax import (
     MAX_DEPTH,
-    Attribute,
-    Body,
+    SPLAT_ITEM,
     Call,
     Conditional,
     Constant,
     Expression,
+    For,
     Index,
     ListOf,
     MapOf,
     Operation,
     Reference,
     Refusal,
+    Repetition,
+    Splat,
     Template,
     too_deep,
 )
+from roust_protocol.hcl.templates import composed
+from roust_protocol.hcl.type_expressions import read_type
 from roust_protocol.hcl.values import (
-    NUMBERS,
+    List,
+    Uniform,
     Value,
     as_bool,
     as_integer,
-    as_number,
+    as_list,
+    as_ordered,
     as_string,
-    equal,
+    entries_of,
     mismatch,
 )
 
 # An error is kept in place of the value and raised on use, so that it causes no others.
 Outcome: TypeAlias = Value | SpecError
 
-MAX_EXPANSION = 8_000_000  # characters that the uses of variables and locals may add up to
-_ITEM_WEIGHT = 32  # what a value counts for, beside its text
+_ERROR_STEPS = 10
+_SUGGESTION_STEPS = 20  # for each name that a misspelt one is compared with
 
-# By sign and number of operands: what the operands are converted to, and what is done with them.
-_OPERATORS: dict[tuple[str, int], tuple[Callable[[Value], Any], Callable[..., Value]]] = {
-    ("-", 1): (as_number, NUMBERS.minus),
-    ("+", 2): (as_number, NUMBERS.add),
-    ("-", 2): (as_number, NUMBERS.subtract),
-    ("*", 2): (as_number, NUMBERS.multiply),
-    ("/", 2): (as_number, NUMBERS.divide),
-    ("%", 2): (as_number, NUMBERS.remainder),
-    ("<", 2): (as_number, operator.lt),
-    ("<=", 2): (as_number, operator.le),
-    (">", 2): (as_number, operator.gt),
-    (">=", 2): (as_number, operator.ge),
-    ("!", 1): (as_bool, operator.not_),
-    ("&&", 2): (as_bool, operator.and_),
-    ("||", 2): (as_bool, operator.or_),
-    ("==", 2): (lambda value: value, equal),
-    ("!=", 2): (lambda value: value, lambda left, right: not equal(left, right)),
-}
+
+class Declared(dict[str, Outcome]):
+    """All the variables, or all the locals."""
+
+
+# The names that an expression may use. An empty scope takes constants only, as a variable's value does.
+Scope: TypeAlias = Mapping[str, Value | Declared]
 
 
 def unwrap(outcome: Outcome) -> Value:
@@ -68,135 +65,207 @@ def unwrap(outcome: Outcome) -> Value:
 
 
 class Evaluator:
-    """With no scopes it takes constants only, as in a variable's value or a config file."""
+    """Serves one file, within one budget. Without a `folder`, functions may not look at this machine."""
 
-    def __init__(self, scopes: Mapping[str, Mapping[str, Outcome | Expression]] = {}) -> None:
-        self._scopes = {root: dict(names) for root, names in scopes.items()}
+    def __init__(self, folder: Path | None = None) -> None:
+        self.budget = Budget()
+        self.place = Place("")  # of the latest expression
+        self._folder = folder
         self._depth = 0
-        self._expansion = 0
-        self._overgrown: SpecError | None = None
+        self._attempts = 0  # how many enclosing expressions will ignore an error
 
-    def body(self, body: Body[Expression]) -> Body[Outcome]:
-        attributes = {name: Attribute(a.place, self.outcome(a.value)) for name, a in body.attributes.items()}
-        return Body(body.place, body.type, body.labels, attributes, [self.body(b) for b in body.blocks])
+    def out_of_budget(self) -> SpecError:
+        cause = f"working out this file's values takes more than {MAX_STEPS} steps"
+        return self.place.error(cause, "look here for a loop or a value that has grown too large")
 
-    def named(self, root: str, name: str) -> Outcome:
-        """Evaluates a local on its first use, so that locals may come in any order."""
-        scope = self._scopes[root]
-        found = scope[name]
-        if isinstance(found, Expression):
-            scope[name] = found.place.error(f"{root}.{name} depends on itself", "break the cycle")
-            scope[name] = found = self.outcome(found)
-        return found
-
-    def outcome(self, expression: Expression) -> Outcome:
+    def outcome(self, expression: Expression, scope: Scope) -> Outcome:
         try:
-            return self.value(expression)
+            return self.value(expression, scope)
         except SpecError as error:
+            self.budget.spend(_ERROR_STEPS)
             return error
 
-    def value(self, expression: Expression) -> Value:
-        if self._depth > 2 * MAX_DEPTH:  # only a long chain of locals gets here
+    def value(self, expression: Expression, scope: Scope) -> Value:
+        self.place = expression.place
+        self.budget.spend(1)
+        if isinstance(expression, Constant):
+            return expression.value
+        if self._depth > 2 * MAX_DEPTH:  # only directives and expressions, nested in turn, get here
             raise too_deep(expression.place)
         self._depth += 1
         try:
-            return self._evaluate(expression)
+            return self._evaluate(expression, scope)
         finally:
             self._depth -= 1
 
-    def _evaluate(self, expression: Expression) -> Value:
+    def string(self, expression: Expression, scope: Scope, subject: str) -> str:
+        value = self.value(expression, scope)
+        if not isinstance(value, str):
+            with blaming(expression.place, subject):
+                value = as_string(value)
+        self.budget.spend_on_text(len(value))
+        return value
+
+    def holds(self, condition: Expression, scope: Scope) -> bool:
+        value = self.value(condition, scope)
+        with blaming(condition.place, "condition"):
+            return as_bool(value)
+
+    def _evaluate(self, expression: Expression, scope: Scope) -> Value:
         match expression:
-            case Constant(_, value):
-                return value
-            case Template(_, parts):
-                return "".join([self._string(part, "${ }") for part in parts])
-            case ListOf(_, items):
-                return [self.value(item) for item in items]
-            case MapOf(_, entries):
-                return {self._string(key, "key"): self.value(item) for key, item in entries}
             case Reference():
-                return self._reference(expression)
+                return self._reference(expression, scope)
+            case Template(_, parts):
+                return composed([self.string(part, scope, "${ }") for part in parts])
+            case ListOf(_, items):
+                return [self.value(item, scope) for item in items]
+            case MapOf(_, entries):
+                return {self.string(key, scope, "key"): self.value(item, scope) for key, item in entries}
             case Index(place, collection, key):
-                return self._item(self.value(collection), self.value(key), place)
+                return self._item(self.value(collection, scope), self.value(key, scope), place)
             case Operation():
-                return self._operation(expression)
+                return self._operation(expression, scope)
             case Conditional():
-                return self._conditional(expression)
-            case Call(place, function):
-                raise place.error(f"the function call {function}() is not supported", "write its result out")
+                return self._conditional(expression, scope)
+            case Call():
+                return self._call(expression, scope)
+            case For():
+                return self._for(expression, scope)
+            case Repetition(_, loop):
+                texts = [as_string(text) for text in as_list(self._for(loop, scope))]
+                self.budget.spend_on_text(sum(map(len, texts)))
+                return "".join(texts)
+            case Splat():
+                return self._splat(expression, scope)
         assert isinstance(expression, Refusal)
-        raise expression.error
+        raise expression.error.with_traceback(None)
 
-    def _string(self, expression: Expression, subject: str) -> str:
-        value = self.value(expression)
-        with blaming(expression.place, subject):
-            return as_string(value)
+    def _attempt(self, expression: Expression, scope: Scope) -> Outcome:
+        self._attempts += 1
+        try:
+            return self.outcome(expression, scope)
+        finally:
+            self._attempts -= 1
 
-    def _reference(self, reference: Reference) -> Value:
-        place, root = reference.place, reference.root
-        if not self._scopes:
+    def _reference(self, reference: Reference, scope: Scope) -> Value:
+        place, root, keys = reference.place, reference.root, reference.keys
+        if root not in scope:
+            if "var" in scope:
+                return reference.text
             cure = "write a constant: text goes in quotes, and ${ in it as $${"
             raise place.error(f"this value cannot refer to {quoted(reference.text)}", cure)
-        if root not in self._scopes:
-            return reference.text
-        if not reference.keys or not isinstance(reference.keys[0], str):
-            raise place.error(f"{quoted(root)} needs a name after it", f"write {root}.NAME")
-        name, *keys = reference.keys
-        assert isinstance(name, str)
-        if name not in self._scopes[root]:
-            cure = self._closest(name, self._scopes[root], place) or "declare it"
-            raise place.error(f"{quoted(f'{root}.{name}')} is not declared", cure)
-        value = unwrap(self.named(root, name))
+        value = scope[root]
+        if isinstance(value, Declared):
+            if not keys:
+                self.budget.spend(len(value))
+                return {name: unwrap(outcome) for name, outcome in value.items()}
+            if (name := str(keys[0])) not in value:
+                cure = self._closest(name, value) or "declare it"
+                raise place.error(f"{quoted(f'{root}.{name}')} is not declared", cure)
+            value, keys = unwrap(value[name]), keys[1:]
         for key in keys:
             value = self._item(value, key, place)
-        self._weigh(value, place)
         return value
 
     def _item(self, collection: Value, key: Value, place: Place) -> Value:
+        self.budget.spend(1 + len(key) // 64 if isinstance(key, str) else 1)
         with blaming(place, "index"):
             if isinstance(collection, list):
-                if 0 <= (index := as_integer(key)) < len(collection):
+                if 0 <= (index := as_integer(key)) < len(as_ordered(collection)):
                     return collection[index]
                 raise place.error(f"a list of {len(collection)} has no item {index}", "count from 0")
             if isinstance(collection, dict):
                 if (name := as_string(key)) in collection:
                     return collection[name]
-                raise place.error(
-                    f"the map has no key {quoted(name)}", self._closest(name, collection, place)
-                )
+                raise place.error(f"the map has no key {quoted(name)}", self._closest(name, collection))
             raise mismatch("a list or a map", collection)
 
-    def _operation(self, operation: Operation) -> Value:
-        convert, apply = _OPERATORS[operation.operator, len(operation.operands)]
-        operands = [self.value(operand) for operand in operation.operands]
-        with blaming(operation.place, quoted(operation.operator)):
-            try:
-                return apply(*map(convert, operands))
-            except DecimalException:
-                raise ValueError("it divides by zero, or its result is too large") from None
+    def _operation(self, operation: Operation, scope: Scope) -> Value:
+        sign = operation.operator
+        operands = [self.value(operand, scope) for operand in operation.operands]
+        with blaming(operation.place, f'"{sign}"'):
+            if len(operands) == 1:
+                return operators.unary(sign, operands[0], self.budget)
+            return operators.binary(sign, operands[0], operands[1], self.budget)
 
-    def _conditional(self, conditional: Conditional) -> Value:
-        condition = self.value(conditional.condition)
-        with blaming(conditional.place, "condition"):
-            holds = as_bool(condition)
-        chosen = self.value(conditional.if_true if holds else conditional.if_false)
-        # The other branch may fail, but if it is a string then so is the result.
-        other = self.outcome(conditional.if_false if holds else conditional.if_true)
-        return as_string(chosen) if isinstance(other, str) and isinstance(chosen, bool | Decimal) else chosen
+    def _conditional(self, conditional: Conditional, scope: Scope) -> Value:
+        branches = conditional.if_true, conditional.if_false
+        taken, left = branches if self.holds(conditional.condition, scope) else branches[::-1]
+        # The other branch may fail, but if it has a value then that has a say in the result's type.
+        chosen, other = self.value(taken, scope), self._attempt(left, scope)
+        if other is None or isinstance(other, SpecError) or type(chosen) is type(other) is str:
+            return chosen
+        with blaming(conditional.place, "the two results of ? :"):
+            self.budget.weigh(chosen, other)
+            return convert(chosen, unify([type_of(chosen), type_of(other)]))
 
-    def _closest(self, name: str, known: Mapping[str, object], place: Place) -> str:
-        self._weigh(list(known), place)  # the search is work too
+    def _call(self, call: Call, scope: Scope) -> Value:
+        place, name = call.place, call.function
+        if "var" not in scope:
+            raise place.error(f"this value cannot call {quoted(name)}", "write a constant, or use a local")
+        if name not in functions.NAMES:
+            cure = self._closest(name, functions.NAMES) or "docs/hcl.md lists the functions"
+            raise place.error(f"there is no function named {quoted(name)}", functions.INSTEAD.get(name, cure))
+        with blaming(place, f"{name}()"):
+            if name in functions.ON_EXPRESSIONS:
+                return self._call_on_expressions(call, scope)
+            arguments = [self.value(argument, scope) for argument in call.arguments]
+            if call.expands:
+                arguments += as_list(arguments.pop())
+            return functions.call(name, arguments, self.budget, self._folder)
+
+    def _call_on_expressions(self, call: Call, scope: Scope) -> Value:
+        match call.function, call.arguments, call.expands:
+            case "can", [expression], False:
+                return not isinstance(self._attempt(expression, scope), SpecError)
+            case "try", [*expressions, last], False:
+                for expression in expressions:
+                    if not isinstance(outcome := self._attempt(expression, scope), SpecError):
+                        return outcome
+                return self.value(last, scope)
+            case "convert", [expression, wanted], False:
+                self.budget.weigh(value := self.value(expression, scope))
+                return convert(value, read_type(wanted, exact=False))
+        raise ValueError("write " + functions.ON_EXPRESSIONS[call.function])
+
+    def _for(self, loop: For, scope: Scope) -> Value:
+        collection = self.value(loop.collection, scope)
+        with blaming(loop.collection.place, "for"):
+            entries = entries_of(collection)
+        items: list[Value] = []
+        keyed: dict[str, Value] = {}
+        inner = dict(scope)
+        for entry in entries:
+            inner.update(zip(loop.names, entry[-len(loop.names) :], strict=True))
+            if loop.condition and not self.holds(loop.condition, inner):
+                continue
+            item = self.value(loop.item, inner)
+            if not loop.key:
+                items.append(item)
+                continue
+            key = self.string(loop.key, inner, "key")
+            if loop.groups:
+                as_list(keyed.setdefault(key, [])).append(item)
+            elif key in keyed:
+                cure = "make the keys differ, or put ... after the value to gather each key's in a list"
+                raise loop.key.place.error(f"two items have the key {quoted(key)}", cure)
+            else:
+                keyed[key] = item
+        return keyed if loop.key else items
+
+    def _splat(self, splat: Splat, scope: Scope) -> Value:
+        collection = self.value(splat.collection, scope)
+        if not isinstance(collection, list):
+            collection = [] if collection is None else [collection]
+        items = [self.value(splat.item, {**scope, SPLAT_ITEM: item}) for item in collection]
+        if not isinstance(collection, Uniform):
+            return items
+        with blaming(splat.place, "splat"):
+            self.budget.weigh(items)
+            return List(unify(map(type_of, items)) if items else collection.item, items)
+
+    def _closest(self, name: str, known: Collection[str]) -> str:
+        if self._attempts or len(known) > 1000:
+            return ""
+        self.budget.spend(_SUGGESTION_STEPS * len(known) + sum(map(len, known)))
         return did_you_mean(name, known)
-
-    def _weigh(self, value: Value, place: Place, depth: int = 0) -> None:
-        """Values outgrow the file only by being used again, so each use is counted."""
-        self._expansion += _ITEM_WEIGHT + (len(value) if isinstance(value, str) else 0)
-        if self._expansion > MAX_EXPANSION:
-            cause = f"variables and locals expand to more than {MAX_EXPANSION} characters"
-            self._overgrown = self._overgrown or place.error(cause, "use smaller values, or fewer copies")
-            raise self._overgrown.with_traceback(None)
-        if depth > MAX_DEPTH:
-            raise too_deep(place)
-        if isinstance(value, list | dict):
-            for item in value if isinstance(value, list) else (*value, *value.values()):
-                self._weigh(item, place, depth + 1)

@@ -37,12 +37,13 @@ class TreeReader:
         self._tokens_left = MAX_TOKENS
 
     def read(
-        self, text: str, rule: Literal["start", "lone_value", "heredoc_span"], place: Place
+        self, text: str, rule: Literal["start", "lone_value", "heredoc_span"], place: Place, offset: int = 0
     ) -> ParseTree:
-        """A heredoc span ends at its closing brace, whatever follows. `place` is the text's first line."""
+        """A heredoc span ends at its closing brace, whatever follows. `place` is the line at `offset`."""
         from lark import UnexpectedInput
 
         parser = _grammar().parse_interactive(text, start=rule)
+        parser.lexer_thread.state.line_ctr.char_pos = offset  # type: ignore[union-attr]
         unclosed: list[Token] = []
         try:
             for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
@@ -58,7 +59,8 @@ class TreeReader:
             tree: ParseTree = parser.feed_eof()  # type: ignore[no-untyped-call]
         except UnexpectedInput as error:
             at_end = getattr(error, "token", None) == ""
-            raise _explain(text, len(text) if at_end else error.pos_in_stream or 0, unclosed, place) from None
+            position = len(text) if at_end else error.pos_in_stream or offset
+            raise _explain(text[offset:], position - offset, unclosed, place) from None
         return tree
 
     def _count(self, place: Place) -> None:

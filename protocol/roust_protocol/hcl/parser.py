@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from decimal import Decimal
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
@@ -13,27 +15,33 @@ from roust_protocol.hcl.grammar import TreeReader
 from roust_protocol.hcl.source import Place, blaming, check_length
 from roust_protocol.hcl.syntax import (
     MAX_DEPTH,
+    SPLAT_ITEM,
     Attribute,
     Body,
     Call,
     Conditional,
     Constant,
     Expression,
+    For,
     Index,
     ListOf,
     MapOf,
     Operation,
     Reference,
     Refusal,
+    Splat,
     too_deep,
 )
-from roust_protocol.hcl.templates import Interpolation, Part, assemble, unescape
+from roust_protocol.hcl.templates import Part, Span, assemble, unescape
 from roust_protocol.hcl.values import as_number
 
 if TYPE_CHECKING:
     from lark import ParseTree
 
 _KEYWORDS = {"true": True, "false": False, "null": None}
+_TRAVERSALS = {"get_attr_expr_term", "index_expr_term", "attr_splat_expr_term", "full_splat_expr_term"}
+_SPLATS = {"attr_splat", "full_splat"}
+_DOTTED = {"get_attr", "short_index"}
 _HEREDOC_PART = re.compile(r"(?P<escape>\$\$\{|%%\{)|(?P<span>[$%]\{)|.*?(?:\n|(?=\$?\$\{|%?%\{))")
 
 
@@ -134,8 +142,6 @@ class _Piece(Struct, frozen=True):
                 return ListOf(place, each(inner))
             case "object":
                 return MapOf(place, [self._entry(entry, depth + 1) for entry in inner])
-            case "get_attr_expr_term" | "index_expr_term":
-                return self._index(tree, depth + 1)
             case "unary_op":
                 return Operation(place, str(_token(tree)), each(inner))
             case "binary_op":
@@ -144,12 +150,19 @@ class _Piece(Struct, frozen=True):
             case "conditional":
                 return Conditional(place, *each(inner))
             case "function_call":
-                arguments = _subtrees(inner[-1]) if inner[-1].data == "arguments" else []
-                return Call(place, str(_token(tree)), each(arguments))
+                listed = inner.pop() if inner[-1].data == "arguments" else None
+                name = "::".join(map(self.source, inner))
+                if not listed:
+                    return Call(place, name, [])
+                return Call(place, name, each(_subtrees(listed)), "..." in listed.children)
             case "for_tuple_expr" | "for_object_expr":
-                return Refusal(place, place.error('"for" expressions are not supported', "list the items"))
-            case _:
-                return Refusal(place, place.error("splats ([*] and .*) are not supported", "list the items"))
+                *names, collection = _subtrees(inner.pop(0))
+                conditions = _subtrees(inner.pop()) if inner[-1].data == "for_cond" else []
+                looped, *key, item = each([collection, *inner])
+                condition = each(conditions)[0] if conditions else None
+                named, groups = tuple(map(self.source, names)), "..." in tree.children
+                return For(place, named, looped, item, key[0] if key else None, condition, groups)
+        return self._traversal(tree, depth)
 
     def _entry(self, tree: ParseTree, depth: int) -> tuple[Expression, Expression]:
         key, value = _subtrees(tree)
@@ -162,31 +175,54 @@ class _Piece(Struct, frozen=True):
             raise name.place.error(f"the key {quoted(self.source(key))} is ambiguous", cure)
         return name, self.expression(value, depth)
 
-    def _index(self, tree: ParseTree, depth: int) -> Expression:
-        target, step = _subtrees(tree)
-        collection, place = self.expression(target, depth), self.place(step)
-        if step.data == "braces_index":
-            key = self.expression(_subtrees(step)[0], depth)
-        else:
-            key = Constant(place, str(_token(step, -1)))
-        if isinstance(collection, Reference) and isinstance(key, Constant):
-            text = "${" + self.source(tree) + "}"
-            return structs.replace(collection, keys=(*collection.keys, key.value), text=text)
-        return Index(place, collection, key)
+    def _traversal(self, tree: ParseTree, depth: int) -> Expression:
+        """A value and its .name, [key] and splat steps, which the grammar groups otherwise than HCL."""
+        steps: list[ParseTree] = []
+        while tree.data in _TRAVERSALS:
+            tree, step = _subtrees(tree)
+            steps[:0] = [step, *_subtrees(step)] if step.data in _SPLATS else [step]
+            if depth + len(steps) > MAX_DEPTH:
+                raise too_deep(self.place(tree))
+            if len(tree.children) == 1:  # not in ( )
+                [tree] = _subtrees(tree)
+        start = _token(tree).start_pos
+        return self._follow(self.expression(tree, depth + len(steps)), steps, start, depth + len(steps))
+
+    def _follow(self, value: Expression, steps: list[ParseTree], start: int, depth: int) -> Expression:
+        while steps:
+            step, *steps = steps
+            place = self.place(step)
+            if step.data in _SPLATS:
+                # [*] applies all later steps to each item, and .* only those that begin with a dot.
+                own = list(takewhile(lambda s: s.data in _DOTTED, steps)) if _token(step) == ".*" else steps
+                each_item = self._follow(Reference(place, SPLAT_ITEM, (), ""), own, start, depth)
+                value, steps = Splat(place, value, each_item), steps[len(own) :]
+                continue
+            if step.data == "braces_index":
+                key = self.expression(_subtrees(step)[0], depth)
+            else:
+                word = str(_token(step, -1))
+                key = Constant(place, Decimal(word[:100]) if step.data == "short_index" else word)
+            if isinstance(value, Reference) and isinstance(key, Constant):
+                text = "${" + self.text[start : _token(step, -1).end_pos] + "}"
+                value = structs.replace(value, keys=(*value.keys, key.value), text=text)
+            else:
+                value = Index(place, value, key)
+        return value
 
     def _part(self, tree: ParseTree, depth: int) -> Part:
         place, source = self.place(tree), self.source(tree)
         if not _subtrees(tree):
             return source[1:] if source in ("$${", "%%{") else unescape(source, place)
         [span] = _subtrees(tree)
-        if span.data != "interpolation":
-            cure = "use a conditional, or write %%{ to pass %{ on to the task"
-            return Interpolation(Refusal(place, place.error("%{ } directives are not supported", cure)))
-        [content] = _subtrees(span)
-        expression = self.expression(content, depth + 1)
+        names, expression = _subtrees(span), None
+        if names:
+            expression = self.expression(names.pop(), depth + 1)
         if isinstance(expression, Reference) and source[2:-1].strip() == expression.text[2:-1]:
             expression = structs.replace(expression, text=source)  # spaces and all, as Nomad does
-        return Interpolation(expression, source.startswith("${~"), source.endswith("~}"))
+        keyword = "" if span.data == "interpolation" else span.data.split("_")[1]
+        strips = span.children[1] == "~", span.children[-2] == "~"
+        return Span(place, keyword, expression, tuple(map(self.source, names)), *strips)
 
     def _heredoc(self, source: str, place: Place, depth: int) -> Expression:
         text = source[source.index("\n") + 1 : source.rindex("\n") + 1]
@@ -195,8 +231,8 @@ class _Piece(Struct, frozen=True):
         while found := _HEREDOC_PART.match(text, position):
             written = found[0]
             if found["span"]:
-                piece = _Piece(text[position:], place.below(lines), self.trees)
-                span = self.trees.read(piece.text, "heredoc_span", piece.start)
+                piece = _Piece(text, place.below(lines), self.trees)
+                span = self.trees.read(text, "heredoc_span", piece.start, position)
                 written = piece.source(span)
                 parts.append(piece._part(span, depth))
             else:

@@ -37,13 +37,18 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
         problems += error.problems
 
 
-@contextmanager
-def blaming(place: Place, subject: str) -> Iterator[None]:
+class blaming(Struct):  # a class, which is several times faster to enter than a generator
     """Gives a place to the ValueError of a conversion."""
-    try:
-        yield
-    except ValueError as error:
-        raise place.error(f"{subject}: {error}") from None
+
+    place: Place
+    subject: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ValueError):
+            raise self.place.error(f"{self.subject}: {error}") from None
 
 
 def read_text(path: Path) -> str:

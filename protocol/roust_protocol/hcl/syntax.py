@@ -1,14 +1,17 @@
 """What a file is made of. Parsing gives a body of expressions, and evaluating it gives a body of values."""
 
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from roust_protocol.errors import SpecError
 from roust_protocol.hcl.source import Place
 from roust_protocol.hcl.values import Value
 
 MAX_DEPTH = 50  # of blocks, expressions and values; it keeps every walk within Python's recursion limit
+
+SPLAT_ITEM = "*"
 
 T = TypeVar("T")
 
@@ -75,12 +78,49 @@ class MapOf(Expression, frozen=True):
 class Call(Expression, frozen=True):
     function: str
     arguments: list[Expression]
+    expands: bool = False  # the last argument is followed by ...
+
+
+class For(Expression, frozen=True):
+    """Makes a list, or with a `key` a map."""
+
+    names: tuple[str, ...]  # of each entry's value, or of its key and value
+    collection: Expression
+    item: Expression
+    key: Expression | None = None
+    condition: Expression | None = None
+    groups: bool = False  # the item is followed by ...
+
+
+class Repetition(Expression, frozen=True):
+    """A template's %{ for }."""
+
+    loop: For
+
+
+class Splat(Expression, frozen=True):
+    collection: Expression
+    item: Expression  # refers to each of the collection's items as SPLAT_ITEM
 
 
 class Refusal(Expression, frozen=True):
-    """Stands where an expression is wrong or not supported, so that the rest can still be checked."""
+    """Stands where an expression is wrong, so that the rest can still be checked."""
 
     error: SpecError
+
+
+def references(expression: Expression) -> Iterator[Reference]:
+    pending: list[object] = [expression]
+    while pending:
+        match pending.pop():
+            case Reference() as reference:
+                yield reference
+            case Constant():
+                pass
+            case Expression() as inner:
+                pending += structs.astuple(inner)
+            case [*members]:
+                pending += members
 
 
 def too_deep(place: Place) -> SpecError:

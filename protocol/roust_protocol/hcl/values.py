@@ -1,18 +1,53 @@
 """HCL's values, and its conversions between them. A conversion that cannot be made raises ValueError."""
 
 import re
+from collections.abc import Iterable
 from decimal import Context, Decimal, DecimalException
 from typing import TypeAlias
 
+from msgspec import Struct
+
 from roust_protocol.errors import quoted
 
+# A plain list is what HCL calls a tuple, and a plain dict an object: their items may differ in type.
 Value: TypeAlias = str | bool | Decimal | list["Value"] | dict[str, "Value"] | None
 
-# Decimal, so that 0.1 + 0.2 reads "0.3" as it does in Nomad. Bounded, so that no number is slow to print.
-NUMBERS = Context(prec=100, Emax=100, Emin=-100)
+# As many digits as Nomad prints. Bounded, so that no number is slow to print.
+NUMBERS = Context(prec=156, Emax=400, Emin=-400)
 
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+
+class Type(Struct, frozen=True, cache_hash=True):
+    kind: str  # its keyword, such as "string" or "list"
+    parts: "tuple[Type, ...]" = ()  # a collection's one item type, or each of a tuple's or an object's
+    names: tuple[str, ...] = ()  # an object's, sorted
+
+
+STRING, NUMBER, BOOL, ANY = Type("string"), Type("number"), Type("bool"), Type("any")
+
+
+class Uniform(list[Value]):
+    """Items of one type. Only functions and typed variables make these."""
+
+    def __init__(self, item: Type, items: Iterable[Value]) -> None:
+        super().__init__(items)
+        self.item = item
+
+
+class List(Uniform):
+    pass
+
+
+class Set(Uniform):
+    """Sorted, with no item twice."""
+
+
+class Map(dict[str, Value]):
+    def __init__(self, item: Type, entries: Iterable[tuple[str, Value]]) -> None:
+        super().__init__(entries)
+        self.item = item
 
 
 def as_string(value: Value) -> str:
@@ -58,19 +93,37 @@ def as_list(value: Value) -> list[Value]:
     raise mismatch("a list in [ ]", value)
 
 
+def as_ordered(value: Value) -> list[Value]:
+    if isinstance(value, Set):
+        raise ValueError("a set's items have no positions; make it a list with [for item in SET : item]")
+    return as_list(value)
+
+
 def as_map(value: Value) -> dict[str, Value]:
     if isinstance(value, dict):
         return value
     raise mismatch("a map in { }", value)
 
 
-def equal(left: Value, right: Value) -> bool:
-    """Unlike ==, this holds that true is not 1."""
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(equal, left, right))
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
-    return type(left) is type(right) and left == right
+def entries_of(collection: Value) -> Iterable[tuple[Value, Value]]:
+    """The keys and values that a loop goes through."""
+    match collection:
+        case Set():
+            return zip(collection, collection, strict=True)
+        case list():
+            return ((Decimal(index), item) for index, item in enumerate(collection))
+        case dict():
+            return sorted(collection.items())
+    raise mismatch("a list or a map", collection)
+
+
+def plain(value: Value) -> Value:
+    """Without the types that only the language cares about."""
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return value
 
 
 def mismatch(wanted: str, value: Value) -> ValueError:
@@ -81,7 +134,7 @@ def mismatch(wanted: str, value: Value) -> ValueError:
             found = "a list"
         case dict():
             found = "a map"
-        case str() if "${" in value:
+        case str() if "${" in value[:200]:
             found = f"{quoted(value)}, which is text until the task starts; a variable is written var.NAME"
         case str():
             found = quoted(value)

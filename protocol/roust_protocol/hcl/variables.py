@@ -1,22 +1,23 @@
 """Variables: what a job file declares, and the values given to them from outside."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
 from roust_protocol.errors import Problem, SpecError, did_you_mean, quoted
-from roust_protocol.hcl.evaluator import Evaluator, Outcome
+from roust_protocol.hcl.conversion import convert, type_of
+from roust_protocol.hcl.evaluator import Declared, Evaluator
 from roust_protocol.hcl.names import check_labels, plain_attributes, unknown_name
 from roust_protocol.hcl.parser import parse_file, parse_value
-from roust_protocol.hcl.source import Place, blaming, read_text
-from roust_protocol.hcl.syntax import Attribute, Body, Constant, Expression, too_deep
-from roust_protocol.hcl.values import Value, as_map, as_number
-from roust_protocol.hcl.variable_types import SIMPLE_TYPES, Type, as_is, convert, read_type, type_of
+from roust_protocol.hcl.source import Place, blaming, collecting
+from roust_protocol.hcl.syntax import Attribute, Body, Constant, Expression, references
+from roust_protocol.hcl.type_expressions import read_type
+from roust_protocol.hcl.values import ANY, NUMBER, STRING, Type, Value, as_map
 
 _ENVIRONMENT_PREFIX = "NOMAD_VAR_"
 _SETTINGS = ("type", "default", "description")
+_RULE_SETTINGS = ("condition", "error_message")
+_MAX_SUGGESTIONS = 10  # each compares a name with all that are declared
 
 _Given = Attribute[Expression] | Attribute[str]  # text is read once the variable's type is known
 
@@ -24,15 +25,17 @@ _Given = Attribute[Expression] | Attribute[str]  # text is read once the variabl
 class _Variable(Struct, frozen=True):
     place: Place
     settings: dict[str, Attribute[Expression]]
+    rules: list[Body[Expression]] = []
 
 
 def resolve_variables(
     file: Body[Expression],
     flags: Mapping[str, str],
-    files: Sequence[Path],
+    files: Sequence[tuple[str, str]],  # the name and text of each
     environ: Mapping[str, str],
+    evaluator: Evaluator,
     problems: list[Problem],
-) -> dict[str, Outcome]:
+) -> Declared:
     declared: dict[str, _Variable] = {}
     for name, variable in _declarations(file, problems):
         if (first := declared.setdefault(name, variable)) is not variable:
@@ -44,23 +47,29 @@ def resolve_variables(
     for name in declared:
         if (key := _ENVIRONMENT_PREFIX + name) in environ:
             given[name] = Attribute(Place(key), environ[key])
-    for path in files:
-        given |= _read_variable_file(path, problems)
+    for filename, text in files:
+        given |= _read_variable_file(text, Place(filename), problems)
     for name, text in flags.items():
         given[name] = Attribute(Place(f"--var {quoted(name)[1:-1]}"), text)
 
-    for name, setting in given.items():
-        if name not in declared:
-            cause = f"{file.place} declares no variable {quoted(name)}"
-            problems.append(setting.place.problem(cause, did_you_mean(name, declared) or "declare it there"))
+    for count, name in enumerate(name for name in given if name not in declared):
+        cure = did_you_mean(name, declared) if count < _MAX_SUGGESTIONS else ""
+        cause = f"{file.place} declares no variable {quoted(name)}"
+        problems.append(given[name].place.problem(cause, cure or "declare it there"))
 
-    values: dict[str, Outcome] = {}
+    values = Declared()
     for name, variable in declared.items():
         try:
-            values[name] = _resolve(name, variable, given.get(name))
+            values[name] = value = _resolve(name, variable, given.get(name), evaluator)
         except SpecError as error:
             values[name] = error
             problems += error.problems
+            continue
+        for rule in variable.rules:
+            with collecting(problems):
+                _validate(
+                    name, value, (given.get(name) or variable.settings["default"]).place, rule, evaluator
+                )
     return values
 
 
@@ -70,46 +79,72 @@ def _declarations(file: Body[Expression], problems: list[Problem]) -> Iterator[t
             for name, default in plain_attributes(block, problems).items():
                 yield name, _Variable(default.place, {"default": default})
         elif block.type == "variable":
-            places = [(n, a.place) for n, a in block.attributes.items() if n not in _SETTINGS]
-            for name, place in places + [(inner.type, inner.place) for inner in block.blocks]:
-                problems.append(unknown_name(name, "variable", _SETTINGS, place))
+            rules = [inner for inner in block.blocks if inner.type == "validation"]
+            problems += _strangers(block, _SETTINGS, "validation")
             check_labels(block, 1, problems)
             if block.labels:
-                yield block.labels[0], _Variable(block.place, block.attributes)
+                yield block.labels[0], _Variable(block.place, block.attributes, rules)
 
 
-def _resolve(name: str, variable: _Variable, given: _Given | None) -> Value:
-    def converted(place: Place, expression: Expression, kind: Type) -> Value:
-        value = Evaluator().value(expression)
-        with blaming(place, f"variable {quoted(name)}"):
-            return convert(value, kind)
+def _strangers(block: Body[Expression], settings: Sequence[str], *blocks: str) -> list[Problem]:
+    places = [(name, a.place) for name, a in block.attributes.items() if name not in settings]
+    places += [(inner.type, inner.place) for inner in block.blocks if inner.type not in blocks]
+    return [
+        place.problem(f"{quoted(name)} is a block", f'write {name} {{ ... }}, with no "="')
+        if name in blocks
+        else unknown_name(name, block.type, [*settings, *blocks], place)
+        for name, place in places
+    ]
+
+
+def _resolve(name: str, variable: _Variable, given: _Given | None, evaluator: Evaluator) -> Value:
+    def converted(place: Place, expression: Expression, wanted: Type, note: str = "") -> Value:
+        value = evaluator.value(expression, {})
+        with blaming(place, f"variable {quoted(name)}{note}"):
+            evaluator.budget.weigh(value)
+            return convert(value, wanted)
 
     stated, default = variable.settings.get("type"), variable.settings.get("default")
-    kind = read_type(stated.value) if stated else as_is
+    wanted = read_type(stated.value, exact=True) if stated else ANY
     if default:
-        value = converted(default.place, default.value, kind)
+        value = converted(default.place, default.value, wanted)
         if not given:
             return value
-        kind = kind if stated else type_of(value)
+        wanted = wanted if stated else type_of(value)
     if not given:
         cure = f"give it a default, pass --var {name}=VALUE, or set {_ENVIRONMENT_PREFIX}{name}"
         raise variable.place.error(f"variable {quoted(name)} has no value", cure)
     if not isinstance(given.value, str):
-        return converted(given.place, given.value, kind)
-    if kind in SIMPLE_TYPES.values():
-        return converted(given.place, Constant(given.place, given.value), kind)
-    return converted(given.place, parse_value(given.value, given.place), kind)
+        expression = given.value
+    elif wanted in (STRING, NUMBER) or not (stated or default):
+        expression = Constant(given.place, given.value)
+    else:
+        expression = parse_value(given.value, given.place)
+    return converted(given.place, expression, wanted, "" if stated else ", which has its default's type")
 
 
-def _read_variable_file(path: Path, problems: list[Problem]) -> dict[str, Attribute[Expression]]:
-    text, place = read_text(path), Place(str(path))
-    if path.suffix != ".json":
+def _validate(name: str, value: Value, source: Place, rule: Body[Expression], evaluator: Evaluator) -> None:
+    faults = _strangers(rule, _RULE_SETTINGS)
+    check_labels(rule, 0, faults)
+    missing = [setting for setting in _RULE_SETTINGS if setting not in rule.attributes]
+    if faults := faults or [rule.place.problem(f"validation has no {each}", "set it") for each in missing]:
+        raise SpecError(faults)
+    condition, message = (rule.attributes[setting].value for setting in _RULE_SETTINGS)
+    used = {(each.root, *each.keys[:1]) for each in references(condition) if each.root in ("var", "local")}
+    if used != {("var", name)}:
+        cause = f"this condition must use var.{name}, and no other variable or local"
+        raise condition.place.error(cause, "check each variable in its own block")
+    words = " ".join(evaluator.string(message, {}, "error_message").split())
+    if not evaluator.holds(condition, {"var": Declared({name: value})}):
+        raise source.error(f"variable {quoted(name)} fails the validation at {rule.place}", words)
+
+
+def _read_variable_file(text: str, place: Place, problems: list[Problem]) -> dict[str, Attribute[Expression]]:
+    if not place.file.endswith(".json"):
         return plain_attributes(parse_file(text, place.file, problems), problems)
-    try:
-        with blaming(place, "JSON"):
-            values = as_map(
-                json.loads(text, parse_int=as_number, parse_float=as_number, parse_constant=as_number)
-            )
-    except RecursionError:
-        raise too_deep(place) from None
+    from roust_protocol.hcl.functions.encoding import jsondecode
+
+    with blaming(place, "JSON"):
+        values = as_map(jsondecode(text))
+    values.pop("//", None)  # a comment
     return {name: Attribute(place, Constant(place, value)) for name, value in values.items()}
