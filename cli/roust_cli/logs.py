@@ -1,55 +1,77 @@
-"""Copying a task's output to ours, byte for byte."""
+"""Choosing an alloc, and copying its log or one of its files to our output, byte for byte."""
 
-from functools import partial
-from typing import BinaryIO, Literal
+from typing import BinaryIO
+
+import click
+from msgspec.structs import replace
 
 from roust import Client
 from roust_cli.namespaces import namespace_flag
-from roust_protocol.errors import Denied, NotFound
+from roust_protocol.errors import Denied, NotFound, quoted
+from roust_protocol.node_requests import ReadFile, ReadLog
 
-Stream = Literal["stdout", "stderr"]
+TAIL_LINES = 10
 
 _FIRST_WINDOW = 16 * 1024
 
+job_option = click.option("--job", is_flag=True, help="ALLOC names a job: use one of its allocs.")
+group_option = click.option("--group", metavar="GROUP", help="With --job: an alloc of this group.")
+tail_option = click.option("--tail", is_flag=True, help=f"Only the last {TAIL_LINES} lines.")
+lines_option = click.option(
+    "-n", "lines", type=click.IntRange(1, 2**31), metavar="LINES", help="Only this many last lines."
+)
+bytes_option = click.option(
+    "-c", "last_bytes", type=click.IntRange(1, 2**62), metavar="BYTES", help="Only this many last bytes."
+)
 
-async def pinned(client: Client, alloc: str) -> str:
-    """Its id, as a name such as web[0] could come to mean another. A token may read logs and nothing else."""
+
+async def chosen_alloc(client: Client, name: str, is_job: bool, group: str | None) -> str:
+    """Its id, as a name such as web[0] could come to mean another."""
+    if is_job:
+        return await _alloc_of_job(client, name, group)
+    if group:
+        raise click.UsageError("--group goes with --job")
     try:
-        return (await client.alloc(alloc)).id
-    except Denied:
-        return alloc
+        return (await client.alloc(name)).id
+    except Denied:  # a token may read logs and nothing else
+        return name
 
 
-async def alloc_of_job(client: Client, job: str) -> str:
-    """The first that runs, or else the first of those that ran last."""
-    allocs = await client.job_allocs(job)
-    if not allocs:
-        status = f"roust job status{namespace_flag(client.namespace)} {job}"
-        raise NotFound(f'job "{job}" has no allocs; `{status}` says why')
-    return min(allocs, key=lambda a: (a.status != "running", bool(a.next), -a.version, a.group, a.index)).id
+def lines_wanted(tail: bool, lines: int | None, last_bytes: int | None) -> int | None:
+    if lines and last_bytes:
+        raise click.UsageError("-n and -c cannot be used together")
+    return lines or (TAIL_LINES if tail and not last_bytes else None)
 
 
-async def copy_log(
-    client: Client, alloc: str, task: str, stream: Stream, sink: BinaryIO, *, lines: int | None, follow: bool
+async def copy(
+    client: Client, request: ReadLog | ReadFile, sink: BinaryIO, *, lines: int | None, follow: bool
 ) -> None:
-    """All of it, or its last lines."""
-    read = partial(client.logs, alloc, task=task, stream=stream)
+    """From the request's offset, or only the last lines."""
+    if lines:
+        request = replace(request, offset=await _start_of_last(client, request, lines))
+    async for chunk in client.chunks(request, follow=follow):
+        sink.write(chunk.data)
+        sink.flush()
 
-    async def last(lines: int, window: int = _FIRST_WINDOW) -> bytes:
-        data = b"".join([chunk async for chunk in read(offset=-window)])
+
+async def _start_of_last(client: Client, request: ReadLog | ReadFile, lines: int) -> int:
+    window = _FIRST_WINDOW
+    while True:
+        chunks = [chunk async for chunk in client.chunks(replace(request, offset=-window))]
+        data = b"".join(chunk.data for chunk in chunks)
         earlier, *later = data.removesuffix(b"\n").rsplit(b"\n", lines)
         if len(later) == lines:
-            return data[len(earlier) + 1 :]
-        return data if len(data) < window else await last(lines, window * 8)
-
-    tail = await last(lines) if lines else b""
-    if lines and not follow:
-        _write(sink, tail)
-        return
-    async for chunk in read(offset=-len(tail), follow=follow):
-        _write(sink, chunk)
+            return chunks[-1].offset - len(data) + len(earlier) + 1
+        if len(data) < window:
+            return 0
+        window *= 8
 
 
-def _write(sink: BinaryIO, data: bytes) -> None:
-    sink.write(data)
-    sink.flush()
+async def _alloc_of_job(client: Client, job: str, group: str | None) -> str:
+    """The first that runs, or else the first of those that ran last."""
+    allocs = [alloc for alloc in await client.job_allocs(job) if group in (None, alloc.group)]
+    if not allocs:
+        status = f"roust job status{namespace_flag(client.namespace)} {job}"
+        where = f" in group {quoted(group)}" if group else ""
+        raise NotFound(f'job "{job}" has no allocs{where}; `{status}` says why')
+    return min(allocs, key=lambda a: (a.status != "running", bool(a.next), -a.version, a.group, a.index)).id

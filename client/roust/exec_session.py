@@ -1,7 +1,7 @@
 """A command that runs in a task, as its client holds it."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 from typing import NamedTuple, Protocol, TypeVar
@@ -34,38 +34,39 @@ class ExecSession:
         self._ask = ask
         self._address = namespace, opened.alloc, opened.session
         self._lease = opened.lease
-        self._read = self._written = 0
+        self._read = 0
         self._exit_code: int | None = None
         self._unsent = bytearray()
         self._stdin_closed = False
-        self._writing = asyncio.Lock()
+        self._more_to_send, self._some_sent = asyncio.Event(), asyncio.Event()
         self._serials = count(1)
         self._helpers: list[asyncio.Task[None]] = []
-        self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
             await self._ask(asks.KeepExec(*self._address), object)
-            self._in_background(self._remind())
+            self._helpers = [asyncio.create_task(self._remind()), asyncio.create_task(self._send())]
             yield
         finally:
             for helper in self._helpers:
                 helper.cancel()
+            await asyncio.gather(*self._helpers, return_exceptions=True)
             with suppress(RoustError, TimeoutError):
                 async with asyncio.timeout(_FAREWELL):
                     await self._ask(asks.CloseExec(*self._address), object)
 
     async def write(self, data: bytes) -> None:
-        """Returns once the node has it. What the command will never read is dropped."""
-        await self._send(data, last=False)
+        """Queues all of it, then waits while much is queued. What the command will never read is dropped."""
+        self._queue(data)
+        while len(self._unsent) > 2 * MAX_CHUNK:
+            self._some_sent.clear()
+            await self._unless_failed(self._some_sent.wait())
 
-    async def close_stdin(self) -> None:
-        await self._send(b"", last=True)
-
-    def feed(self, source: AsyncIterable[bytes]) -> None:
-        """Write all of it in the background, then close stdin. If that fails, `output` raises the error."""
-        self._in_background(self._copy(source))
+    def close_stdin(self, last: bytes = b"") -> None:
+        """After what has been written, and then these last bytes."""
+        self._queue(last)
+        self._stdin_closed = True
 
     async def resize(self, rows: int, columns: int) -> None:
         await self._ask(asks.ResizeExec(*self._address, next(self._serials), rows, columns), object)
@@ -73,11 +74,12 @@ class ExecSession:
     async def output(self) -> AsyncIterator[tuple[Stream, bytes]]:
         """Until the command ends. With a terminal, all of it comes as stdout."""
         while self._exit_code is None:
-            output = await self._next_output()
-            self._read += sum(len(data) for _, data in output.pieces)
-            self._exit_code = output.exit_code
+            request = asks.ReadExec(*self._address, self._read)
+            output = await self._unless_failed(self._ask(request, asks.ExecOutput, LONG_POLL))
             for piece in output.pieces:
+                self._read += len(piece[1])
                 yield piece
+            self._exit_code = output.exit_code
 
     async def wait(self) -> int:
         """Its exit code. Output that is still unread is dropped."""
@@ -86,46 +88,38 @@ class ExecSession:
         assert self._exit_code is not None
         return self._exit_code
 
-    async def _next_output(self) -> asks.ExecOutput:
-        request = asks.ReadExec(*self._address, self._read)
-        reading = asyncio.create_task(self._ask(request, asks.ExecOutput, LONG_POLL))
+    def _queue(self, data: bytes) -> None:
+        if data and self._stdin_closed:
+            raise ValueError("the command's stdin has been closed")
+        self._unsent += data
+        self._more_to_send.set()
+
+    async def _unless_failed(self, work: Coroutine[None, None, T]) -> T:
+        """A helper ends only by failing."""
+        working = asyncio.create_task(work)
         try:
-            await asyncio.wait((reading, self._failure), return_when=asyncio.FIRST_COMPLETED)
-            if not reading.done():
-                raise self._failure.result()
-            return reading.result()
+            done, _ = await asyncio.wait((working, *self._helpers), return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                done.pop().result()
+            return working.result()
         finally:
-            reading.cancel()
+            working.cancel()
 
-    async def _send(self, data: bytes, last: bool) -> None:
-        async with self._writing:
-            if data and self._stdin_closed:
-                raise ValueError("the command's stdin has been closed")
-            self._unsent += data  # which may hold the rest of a write that was cancelled
+    async def _send(self) -> None:
+        sent = 0
+        while True:
+            await self._more_to_send.wait()
+            self._more_to_send.clear()
             while self._unsent:
-                request = asks.WriteExec(*self._address, self._written, bytes(self._unsent[:MAX_CHUNK]))
+                request = asks.WriteExec(*self._address, sent, bytes(self._unsent[:MAX_CHUNK]))
                 taken = await self._ask(request, int, LONG_POLL)
-                del self._unsent[: taken - self._written]
-                self._written = taken
-            if last:
-                await self._ask(asks.WriteExec(*self._address, self._written, last=True), int)
-                self._stdin_closed = True
-
-    async def _copy(self, source: AsyncIterable[bytes]) -> None:
-        async for data in source:
-            await self.write(data)
-        await self.close_stdin()
+                del self._unsent[: taken - sent]
+                sent = taken
+                self._some_sent.set()
+            if self._stdin_closed:
+                await self._ask(asks.WriteExec(*self._address, sent, last=True), int)
 
     async def _remind(self) -> None:
         while True:
             await asyncio.sleep(self._lease / _REMINDERS_PER_LEASE)
             await self._ask(asks.KeepExec(*self._address), object)
-
-    def _in_background(self, work: Coroutine[None, None, None]) -> None:
-        self._helpers.append(asyncio.create_task(work))
-        self._helpers[-1].add_done_callback(self._note_failure)
-
-    def _note_failure(self, helper: asyncio.Task[None]) -> None:
-        error = None if helper.cancelled() else helper.exception()
-        if isinstance(error, Exception) and not self._failure.done():
-            self._failure.set_result(error)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from roust.caller import LONG_POLL, Caller
 from roust.exec_session import ExecResult, ExecSession
-from roust.transport import PATIENCE
 from roust_protocol import node_requests as asks
 from roust_protocol.errors import Unreachable
 from roust_protocol.node_requests import (
@@ -85,7 +84,7 @@ class OnNodes(Caller):
         """Run a command in a running task, and collect its output."""
         output = {"stdout": bytearray(), "stderr": bytearray()}
         async with self.open_exec(alloc, command, task=task) as session:
-            session.feed(_once(stdin))
+            session.close_stdin(stdin)
             async for stream, data in session.output():
                 output[stream] += data
             return ExecResult(await session.wait(), bytes(output["stdout"]), bytes(output["stderr"]))
@@ -115,7 +114,7 @@ class OnNodes(Caller):
         """None unsets a key. It returns once the node has stored the change and the leader knows of it."""
         meta = await self._ask_node(asks.ApplyNodeMeta(node, dict(changes)), NodeMeta)
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(self._transport.patience):
                 views = self._watch(GetNode(meta.node), NodeView)
                 while (await anext(views)).node.fingerprint.revision < meta.revision:
                     pass
@@ -131,7 +130,3 @@ class OnNodes(Caller):
             return (await self.call(request, kind, wait=wait))[0]
         except Unreachable as error:
             raise Unreachable(f"{error}. The node's agent must be running too") from None
-
-
-async def _once(data: bytes) -> AsyncIterator[bytes]:
-    yield data

@@ -14,6 +14,8 @@ from roust_protocol.node_requests import Chunk, FileInfo, FilePage, ListFiles, R
 MAX_ENTRIES = 100_000  # in a folder that is listed
 PAGE = 5000  # of the longest names, this many still fit a message
 
+_LAST_DATE = 2**36  # a task can set any time, even one that no calendar has
+
 
 def describe(folder: AllocFolder, request: StatFile) -> FileInfo:
     with folder.find(request.path) as place:
@@ -47,4 +49,6 @@ def read(folder: AllocFolder, request: ReadFile) -> Chunk:
 
 
 def _info(name: str, status: os.stat_result) -> FileInfo:
-    return FileInfo(name, stat.filemode(status.st_mode), status.st_size, status.st_mtime)
+    return FileInfo(
+        name, stat.filemode(status.st_mode), status.st_size, min(max(status.st_mtime, 0), _LAST_DATE)
+    )

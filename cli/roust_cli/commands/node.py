@@ -10,27 +10,43 @@ from roust_cli.follow.drains import follow_drain
 from roust_cli.json_output import print_json
 from roust_cli.parsing import Group, at_most_one, detach_option, json_option, yes_option
 from roust_cli.status.nodes import drain_table, show_node, show_nodes
-from roust_cli.tables import show
+from roust_cli.tables import fields, show
 from roust_cli.terminal import confirm, say, warn
+from roust_cli.wording import size
 from roust_protocol.durations import format_duration
+from roust_protocol.node_requests import NodeUsage
 
 
-@click.group("node", cls=Group)
+@click.group("node", cls=Group, more=("node_meta",))
 def command() -> None:
-    """Inspect, drain and remove nodes."""
+    """Inspect, label, drain and remove nodes."""
 
 
 @command.command()
 @click.argument("node", required=False)
 @click.option("--verbose", is_flag=True, help="Show the node's attributes, and all of its allocs.")
+@click.option("--stats", is_flag=True, help="Also measure what the machine uses.")
 @json_option
-async def status(node: str | None, verbose: bool, as_json: bool) -> None:
-    """List the nodes and their drains, or show one node."""
+async def status(node: str | None, verbose: bool, stats: bool, as_json: bool) -> None:
+    """List the nodes and their drains, or show one node.
+
+    $ roust node status
+    $ roust node status --stats node-1
+    """
+    if stats and node is None:
+        raise click.UsageError("--stats needs a node; `roust node status` lists them")
     async with Client.connect() as client:
         if node is None:
-            return (print_json if as_json else show_nodes)(await client.nodes())
+            (print_json if as_json else show_nodes)(await client.nodes())
+            return
         view, allocs = await asyncio.gather(client.node(node), client.node_allocs(node))
-    return print_json(view, allocations=allocs) if as_json else show_node(view, allocs, verbose)
+        usage = await client.node_usage(node) if stats else None
+    if as_json:
+        print_json(view, allocations=allocs, **({"usage": usage} if usage else {}))
+        return
+    show_node(view, allocs, verbose)
+    if usage:
+        _show_usage(usage)
 
 
 @command.command()
@@ -50,6 +66,9 @@ async def drain(node: str | None, deadline: float | None, yes: bool, as_json: bo
     """Move a node's work elsewhere, when its turn comes.
 
     With no NODE, show who holds the drain lock and who is queued for it.
+
+    $ roust node drain --deadline 1h node-1
+    $ roust node drain --disable node-1
     """
     _check_drain_flags(node, deadline, as_json, flags)
     if flags["force"] and not yes:
@@ -76,7 +95,10 @@ async def drain(node: str | None, deadline: float | None, yes: bool, as_json: bo
 @click.option("--enable", is_flag=True, help="Let the node take new allocs.")
 @click.option("--disable", is_flag=True, help="Give it no new allocs. Those that it has stay.")
 async def eligibility(node: str, enable: bool, disable: bool) -> None:
-    """Say whether a node may be given new allocs."""
+    """Say whether a node may be given new allocs.
+
+    $ roust node eligibility --disable node-1
+    """
     if enable == disable:
         raise click.UsageError("give either --enable or --disable")
     async with Client.connect() as client:
@@ -88,7 +110,10 @@ async def eligibility(node: str, enable: bool, disable: bool) -> None:
 @click.argument("node")
 @yes_option
 async def purge(node: str, yes: bool) -> None:
-    """Forget a node that is gone for good. Its allocs count as lost."""
+    """Forget a node that is gone for good. Its allocs count as lost.
+
+    $ roust node purge node-1
+    """
     if not yes:
         confirm(f"Forget {node}, and count its allocs as lost?")
     async with Client.connect() as client:
@@ -100,7 +125,10 @@ async def purge(node: str, yes: bool) -> None:
 @click.argument("node")
 @yes_option
 async def revoke(node: str, yes: bool) -> None:
-    """Cut a node off for good, and free its name. Its allocs count as lost."""
+    """Cut a node off for good, and free its name. Its allocs count as lost.
+
+    $ roust node revoke node-1
+    """
     if not yes:
         confirm(f"Cut {node} off, and count its allocs as lost?")
     async with Client.connect() as client:
@@ -108,6 +136,16 @@ async def revoke(node: str, yes: bool) -> None:
     say(f"Revoked {node}. The cluster can no longer stop its tasks, so stop them there or power it off.")
     for warning in outcome.warnings:
         warn(warning)
+
+
+def _show_usage(usage: NodeUsage) -> None:
+    values = {
+        "CPU": f"{usage.mhz:.0f} MHz",
+        "Memory": f"{size(usage.memory.used)} of {size(usage.memory.total)}",
+        "Disk": f"{size(usage.disk.used)} of {size(usage.disk.total)}",
+        "Uptime": format_duration(round(usage.uptime)),
+    }
+    click.echo("\n" + fields(values, "In use"))
 
 
 def _check_drain_flags(
