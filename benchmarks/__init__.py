@@ -1,1 +1,1 @@
-"""roust, timed through its Python client, beside Nomad's recorded figures."""
+"""roust and Nomad on the same workloads, both through Nomad's HTTP API."""

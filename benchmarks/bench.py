@@ -1,60 +1,64 @@
-"""One workload's view of one fresh dev cluster. Times are wall clock, as the tasks' own are."""
+"""One workload's view of one fresh cluster. Times are wall clock, as the tasks' own are."""
 
 import asyncio
-import tempfile
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import psutil
+from benchmarks.clusters.cluster import Cluster
+from benchmarks.connections import Connections
 
-from roust import Client, Group, Job, Resources, Task
-from roust_cli.dev.cluster import DevCluster
-from roust_cli.dev.layout import Shape
-from roust_protocol.views import GroupSummary
-
-_OVERSTATED = 100_000  # MHz and MB, so that a small machine never blocks a placement
+Json = dict[str, Any]
 
 
 @dataclass
 class Bench:
-    cluster: DevCluster
-    client: Client
+    cluster: Cluster
+    connections: Connections
     scratch: Path
+    launched: float  # when the cluster was asked to start
 
-    def job(
-        self,
-        name: str,
-        count: int = 1,
-        kind: Literal["service", "batch"] = "service",
-        version: int = 0,
-        **group: Any,
-    ) -> Job:
+    def job(self, name: str, count: int = 1, kind: str = "service", **group: Any) -> Json:
         """Its tasks append their start time to a file, then idle (or exit, if batch)."""
         script = f"echo $EPOCHREALTIME >> '{self.scratch / name}'" + "; exec sleep 600" * (kind == "service")
-        task = Task(
-            name="t",
-            driver="raw_exec",
-            config={"command": "/bin/bash", "args": ["-c", script]},
-            env={"VERSION": str(version)} if version else {},
-            resources=Resources(cpu=100, memory=64),
+        task = {
+            "Name": "t",
+            "Driver": "raw_exec",
+            "Config": {"command": "/bin/bash", "args": ["-c", script]},
+            "Resources": {"CPU": 100, "MemoryMB": 64},
+        }
+        groups = [{"Name": "g", "Count": count, "Tasks": [task], **group}]
+        return {"ID": name, "Type": kind, "Datacenters": ["dc1"], "TaskGroups": groups}
+
+    async def call(self, path: str, body: Json | None = None) -> Any:
+        return (await self.connections.request(self.cluster.address, path, body)).value
+
+    async def submit(self, job: Json) -> None:
+        await self.call("jobs", {"Job": job})
+
+    async def watch(self, path: str, done: Callable[[Any], object]) -> float:
+        """Follow a blocking query, and return when `done` first held."""
+        index = 0
+        while True:
+            value, index = await self.connections.request(
+                self.cluster.address, f"{path}?index={index}&wait=5s"
+            )
+            if done(value):
+                return time.time()
+            await asyncio.sleep(0.005)
+
+    async def counted(self, name: str, state: str, count: int) -> float:
+        """When the job's summary first had that many allocs in that state."""
+        path = f"job/{name}/summary"
+        return await self.watch(path, lambda job: job["Summary"].get("g", {}).get(state, 0) >= count)
+
+    async def deployed(self, name: str, version: int) -> float:
+        wanted = (version, "successful")
+        return await self.watch(
+            f"job/{name}/deployment", lambda d: d and (d["JobVersion"], d["Status"]) == wanted
         )
-        return Job(id=name, type=kind, groups=(Group(name="g", count=count, tasks=(task,), **group),))
-
-    async def until(self, name: str, done: Callable[[GroupSummary], bool]) -> float:
-        async for view in self.client.watch_job(name):
-            if done(view.groups["g"]):
-                break
-        return time.time()
-
-    async def until_placed(self, count: int) -> float:
-        async for jobs in self.client.watch_jobs():
-            if sum(view.groups["g"].pending + view.groups["g"].running for view in jobs) >= count:
-                break
-        return time.time()
 
     async def started(self, name: str, count: int) -> float:
         """When the job's `count`th process started, by its own reading of the clock."""
@@ -63,32 +67,14 @@ class Bench:
             await asyncio.sleep(0.02)
         return stamps[count - 1]
 
-    async def fill_first_node(self, job: Job) -> None:
-        others = [view.node.name for view in await self.client.nodes() if view.node.name != "node-1"]
+    async def fill_one_node(self, job: Json) -> Json:
+        """Run all of the job on one node, and return that node."""
+        target, *others = await self.call("nodes")
         for node in others:
-            await self.client.set_eligibility(node, False)
-        await self.client.run_job(job)
-        await self.until(job.id, lambda group: group.healthy == group.desired)
+            await self.call(f"node/{node['ID']}/eligibility", {"Eligibility": "ineligible"})
+        await self.submit(job)
+        await self.deployed(job["ID"], 0)
         for node in others:
-            await self.client.set_eligibility(node, True)
+            await self.call(f"node/{node['ID']}/eligibility", {"Eligibility": "eligible"})
         await asyncio.sleep(1)
-
-    def memory_mb(self, role: str) -> float:
-        """The proportional set size of the role's processes, without the tasks."""
-        pids = [pid for member in self.cluster.layout.members if member.role == role for pid in member.pids]
-        return sum(psutil.Process(pid).memory_full_info().pss for pid in pids) / 2**20
-
-
-@asynccontextmanager
-async def fresh_cluster(nodes: int, simulated: int) -> AsyncIterator[Bench]:
-    with tempfile.TemporaryDirectory(prefix="roust-bench-") as folder:
-        cluster = DevCluster(Path(folder))
-        cluster.create(Shape(nodes, node_cpu=_OVERSTATED, node_memory=_OVERSTATED))
-        try:
-            await cluster.up()
-            if simulated:
-                await cluster.simulate(simulated, silent=True)
-            async with Client.connect(cluster.context) as client:
-                yield Bench(cluster, client, Path(folder))
-        finally:
-            cluster.down()
+        return dict(target)

@@ -1,0 +1,22 @@
+"""Where roust differs from Nomad on purpose. A test states both behaviours; docs/nomad.md lists them."""
+
+import os
+from enum import Enum
+
+ON_NOMAD = os.environ.get("CONFORMANCE_PRODUCT") == "nomad"
+
+
+class Difference(Enum):
+    USER_ERRORS = "User errors"
+    TOKENS = "Tokens"
+    UNSUPPORTED_FIELDS = "Unsupported fields"
+    EARLY_CHECKS = "Early checks"
+    FILE_ERRORS = "File errors"
+
+    def __call__(self, *, nomad, roust):
+        """What to expect of the product under test."""
+        return nomad if ON_NOMAD else roust
+
+
+def user_error(status=400):
+    return Difference.USER_ERRORS(nomad=500, roust=status)
