@@ -3,6 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: setup demo lint test test-full bench chaos
 
 setup: .venv/installed .venv/bin/nats-server
+	@python -m compileall -q agent cli client gateway protocol server
 
 .venv/installed: pyproject.toml constraints.txt
 	scripts/make-venv .venv
@@ -11,6 +12,9 @@ setup: .venv/installed .venv/bin/nats-server
 
 .venv/bin/nats-server: | .venv/installed
 	scripts/install-nats-server .venv/bin
+
+.venv/bin/nomad: | .venv/installed
+	scripts/install-nomad .venv/bin
 
 demo: setup
 	examples/demo.sh
@@ -21,14 +25,14 @@ lint: setup
 	mypy
 	lint-imports
 
-test: lint
+test: lint .venv/bin/nomad
 	pytest --numprocesses 2 --dist worksteal
 
 test-full: test
 	pytest -m slow
 	python -m tests.sim --seeds 5000
 
-bench: setup
+bench: setup .venv/bin/nomad
 	python -m benchmarks
 
 # 500 faults with the timers scaled down, in four shards, and 30 at the default timers. Two run at a time.

@@ -8,7 +8,18 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from roust_gateway import on_nodes
 from roust_gateway.clients import Clients
-from roust_gateway.endpoints import cluster
+from roust_gateway.endpoints import (
+    allocs,
+    cluster,
+    deployments,
+    evaluations,
+    events,
+    jobs,
+    namespaces,
+    nodes,
+    search,
+    submissions,
+)
 from roust_gateway.errors import HttpError, error_response
 from roust_gateway.serving import Served, ServedSocket
 from roust_gateway.sharing import SharedWaits
@@ -16,9 +27,9 @@ from roust_protocol.errors import quoted
 from roust_protocol.gateway_config import GatewayConfig
 
 # A job's id may hold slashes, so the paths that end with one are tried last.
-_SUBJECTS = (cluster,)
+_SUBJECTS = (submissions, allocs, evaluations, deployments, jobs, nodes, namespaces, search, cluster)
 _BLOCKING = tuple(subject.routes for subject in _SUBJECTS)
-_STREAMING = (on_nodes.routes,)  # their `index` asks for no wait
+_STREAMING = (events.routes, on_nodes.routes)  # their `index` asks for no wait
 
 
 def application(config: GatewayConfig, clients: Clients) -> ASGIApp:

@@ -1,8 +1,9 @@
 """Allocs, with their tasks' states and their resources."""
 
 from roust_gateway.shapes.common import Json, date, indexes, nanoseconds
-from roust_protocol.model.ids import has_rollout, node_id, rollout_id
+from roust_protocol.model.ids import node_id, rollout_id
 from roust_protocol.model.job import Group
+from roust_protocol.model.pacing import has_rollout
 from roust_protocol.model.progress import TaskEvent, TaskState
 from roust_protocol.model.records import Alloc, JobVersion
 from roust_protocol.reasons import Migrating

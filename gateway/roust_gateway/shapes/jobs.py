@@ -1,10 +1,9 @@
 """Jobs, with their summaries, scaling and diffs."""
 
-from roust_protocol.nomad_json import encode_job
-
 from roust_gateway.shapes.common import Json, indexes, nanoseconds
 from roust_protocol.job_diff import Diff
 from roust_protocol.model.records import JobVersion, Outcome, Submission
+from roust_protocol.nomad_json import encode_job
 from roust_protocol.views import JobView
 
 
@@ -105,7 +104,7 @@ def scale_status(view: JobView, versions: list[JobVersion]) -> Json:
             "Placed": summary.pending + summary.running,
             "Running": summary.running,
             "Healthy": summary.healthy,
-            "Unhealthy": summary.running - summary.healthy,
+            "Unhealthy": summary.unhealthy,
             "Events": _scalings(group.name, versions) or None,
         }
     return {
