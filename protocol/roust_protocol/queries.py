@@ -178,10 +178,8 @@ class ReadEvents(Message, frozen=True):
     after: Count | None = None  # an index. By default the present one; 0 is for all that are kept
 
 
-Query = (
-    GetCluster
-    | ListJobs
-    | GetJob
+AboutJob = (
+    GetJob
     | GetJobDetail
     | GetVersion
     | GetSource
@@ -189,6 +187,11 @@ Query = (
     | ListJobAllocs
     | ListEvaluations
     | ListRollouts
+)
+Query = (
+    GetCluster
+    | ListJobs
+    | AboutJob
     | GetRollout
     | GetEvaluation
     | GetAlloc

@@ -24,6 +24,7 @@ class GroupSummary(Struct):
     lost: int = 0
     unknown: int = 0
     healthy: int = 0  # running, healthy, staying, and on the current version
+    unhealthy: int = 0  # on the current version, and failed or known to be unhealthy
 
 
 class JobView(Struct, frozen=True):

@@ -51,6 +51,8 @@ def _unless_filtered(capability: Capability, namespace: str) -> _Need:
 
 
 def _needs(body: requests.Body) -> _Need:
+    if isinstance(body, requests.AboutJob):
+        return ("read-job",), body.job.namespace
     match body:
         case requests.GetCluster() | requests.GetOwnToken() | requests.ListNamespaces():
             return (), ""
@@ -58,17 +60,6 @@ def _needs(body: requests.Body) -> _Need:
             return get_args(JobCapability), body.name
         case requests.ListJobs() | requests.PageJobs():
             return _unless_filtered("list-jobs", body.namespace)
-        case (
-            requests.GetJob()
-            | requests.GetJobDetail()
-            | requests.GetVersion()
-            | requests.GetSource()
-            | requests.ListVersions()
-            | requests.ListJobAllocs()
-            | requests.ListEvaluations()
-            | requests.ListRollouts()
-        ):
-            return ("read-job",), body.job.namespace
         case (
             requests.GetAlloc()
             | requests.GetAllocDetail()

@@ -20,6 +20,7 @@ from roust_server.controllers import (
 from roust_server.events import Decision, Event, Moment
 from roust_server.scheduler.evaluate import evaluate
 from roust_server.state.changes import Change
+from roust_server.state.indexing import indexed
 from roust_server.state.state import State
 
 KEPT_SNAPSHOTS = 2
@@ -27,7 +28,9 @@ KEPT_SNAPSHOTS = 2
 
 def decide(state: State, event: Event, moment: Moment) -> Decision:
     """Leaves the state as it was. The same arguments always give the same decision."""
-    return Decision(moment, event, _changes(state, event, moment), __version__)
+    index, now = moment.index, moment.now
+    changes = [indexed(state, change, index, now) for change in _changes(state, event, moment)]
+    return Decision(moment, event, changes, __version__)
 
 
 def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
@@ -63,6 +66,8 @@ def _changes(state: State, event: Event, moment: Moment) -> list[Change]:
             return drains.grant_turns(state, event)
         case events.CollectionDue():
             return collector.collect(state, event)
+        case events.CollectionEnded():
+            return [replace(cluster, collecting=None)]
         case events.SnapshotSaved():
             return [replace(cluster, snapshots=(*cluster.snapshots, event.sequence)[-KEPT_SNAPSHOTS:])]
         case events.TookOver():

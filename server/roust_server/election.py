@@ -102,6 +102,6 @@ async def _take_over(world: World, replica: Replica) -> None:
         await writer.append([opening], opening.moment.now)
         state.apply(opening.moment.index, opening.changes)
         log.info("leading", epoch=state.cluster.epoch, index=state.index)
-        await lead(world, state, writer)
+        await lead(world, state, replica.feed, writer)
     finally:
         await stop_answering()

@@ -115,6 +115,10 @@ class CollectionDue(_Event, frozen=True):
     nodes_before: float
 
 
+class CollectionEnded(_Event, frozen=True):
+    """The one that an operator asked for."""
+
+
 class SnapshotSaved(_Event, frozen=True):
     sequence: int
 
@@ -136,6 +140,7 @@ Event = (
     | DrainsDue
     | LockWritten
     | CollectionDue
+    | CollectionEnded
     | SnapshotSaved
 )
 

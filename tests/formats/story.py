@@ -5,7 +5,9 @@ import contextlib
 from msgspec.structs import replace
 
 from roust import Update
+from roust_protocol.commands import RunJob
 from roust_protocol.keys import Key
+from roust_protocol.model.records import JobSource, Outcome
 from tests.sim.cluster import SETTINGS, Sim
 from tests.sim.jobs import batch, service
 
@@ -24,7 +26,7 @@ def told():
         sim.restore(backup)
         sim.run_until(lambda: not sim.truth.cluster.recovering)
 
-        sim.client.run_job(batch("work", takes=0.1))
+        sim.client.call(RunJob(batch("work", takes=0.1), source=JobSource('job "work" {}')), Outcome)
         sim.run_for(3)
         sim.client.create_token("reader", "read@prod", ttl=3600)
         sim.client.create_token("revoked", "node-read")

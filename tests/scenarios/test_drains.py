@@ -8,7 +8,7 @@ from roust import Job, Migrate, Refused
 from roust_protocol import requests
 from roust_protocol.model.rights import Rights
 from roust_server.log.lock import LockValue
-from roust_server.queries import answer
+from roust_server.queries.answers import answer
 from tests.sim.cluster import OPERATOR
 from tests.sim.jobs import group, service, task
 
@@ -283,6 +283,7 @@ def test_the_queue_waits_for_a_forced_drain(sim):
 def test_a_drain_names_only_the_jobs_that_the_asker_may_read(sim):
     sim.join("n1")
     sim.client.run_job(service("mine"))
+    sim.client.apply_namespace("theirs")
     sim.client.run_job(replace(service("payroll"), namespace="theirs"))
     sim.settle()
     sim.client.drain_node("n1")

@@ -252,7 +252,7 @@ class Promises:
 
     def reply_received(self, request, reply, asked_at, is_command):
         self.check(
-            asked_at <= reply.index <= self.truth.index, "a reply is as fresh as its request, and logged"
+            asked_at <= reply.as_of <= self.truth.index, "a reply is as fresh as its request, and logged"
         )
         if is_command:
             request_id = msgspec.msgpack.decode(request, type=Request).id

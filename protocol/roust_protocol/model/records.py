@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from roust_protocol.errors import Conflict, Denied, NotFound, Refused
 from roust_protocol.model.ids import node_id
-from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey
+from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey, JobType
 from roust_protocol.model.progress import Count, Progress, Text, Time
 from roust_protocol.reasons import Heard, Held, Reason, Wait
 
@@ -226,7 +226,7 @@ class DrainNote(Struct, frozen=True, omit_defaults=True, gc=False):
     asked_by: str  # who last started, changed or cancelled it
     meta: dict[str, str] = {}
     deadline: float | None = None
-    forced: bool = False  # by the operator
+    forced: bool = False  # when it was last asked for
 
 
 class Node(Record, frozen=True):
@@ -266,9 +266,20 @@ class Evaluation(Record, frozen=True):
     closed_at: float | None = None
     asked_by: str = ""  # if a command opened it
     rollout: str = ""  # the id of the one that it was opened for
+    # Of the version that was current when it opened.
+    job_type: JobType = "service"
+    priority: int = 50
+    job_index: int = 1
     created_index: int = 1
     modified_index: int = 1
     modified_at: float = 0.0
+
+    @classmethod
+    def of(cls, version: JobVersion, evaluation_id: str, trigger: Reason, now: float) -> "Evaluation":
+        job, index = version.spec, version.created_index
+        return cls(
+            evaluation_id, job.key, trigger, now, job_type=job.type, priority=job.priority, job_index=index
+        )
 
 
 class Baseline(Struct, frozen=True, gc=False):

@@ -49,8 +49,9 @@ class Adoption:
             yield head
         yield from self._versions.changed.values()
         if head.held and not self._job.head.held:
-            evaluation = self._job.open_evaluation or Evaluation(
-                next(self._ids), head.key, Rechecked(), self._now
+            current = (self._job.versions | self._versions.changed)[head.version]
+            evaluation = self._job.open_evaluation or Evaluation.of(
+                current, next(self._ids), Rechecked(), self._now
             )
             yield replace(evaluation, status="waiting", waits=(head.held,), wake_at=None)
 

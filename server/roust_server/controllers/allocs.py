@@ -18,7 +18,7 @@ MAX_UNOBEYED = 32
 
 def act(state: State, command: ActOnAlloc, actor: str, moment: Moment) -> tuple[list[Change], Outcome]:
     alloc = find_alloc(state, command.namespace, command.alloc)
-    check_not_held(state.jobs[alloc.job])
+    check_not_held(job := state.jobs[alloc.job])
     task = command.task and find_task(state, alloc, command.task)
     try:
         signal = signal_named(command.signal).name if command.kind == "signal" else ""
@@ -27,7 +27,7 @@ def act(state: State, command: ActOnAlloc, actor: str, moment: Moment) -> tuple[
     action = Action(command.kind, actor, task, signal)
     if objection := _objection(alloc, action):
         raise Refused(f"cannot {action.kind} {alloc.name} ({alloc.id[:8]}): {objection}")
-    changes, evaluation = open_evaluation(state, alloc.job, Requested(action.kind, actor), actor, moment)
+    changes, evaluation = open_evaluation(state, job.current, Requested(action.kind, actor), actor, moment)
     return [replace(alloc, asked=(*alloc.asked, action)), *changes], Outcome(alloc.id, evaluation)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
+from msgspec.structs import replace
+
 from roust_protocol.model.records import Alloc
 from roust_server.events import CollectionDue
 from roust_server.state.changes import (
@@ -23,6 +25,11 @@ from roust_server.state.state import State
 KEPT_VERSIONS = 6
 
 
+def begin(state: State, now: float) -> list[Change]:
+    """It is noted in the state, so that the next leader would finish it."""
+    return [replace(state.cluster, collecting=now)]
+
+
 def collect(state: State, due: CollectionDue) -> list[Change]:
     if due.job is None:
         return list(islice(_cluster_garbage(state, due), due.slice))
@@ -34,7 +41,7 @@ def _cluster_garbage(state: State, due: CollectionDue) -> Iterator[Change]:
     for receipt in takewhile(lambda r: r.at < due.receipts_before, state.receipts.values()):
         yield RemoveReceipt(receipt.actor, receipt.request)
     for node in state.nodes.values():
-        long_down = node.status == "down" and node.status_at < due.nodes_before
+        long_down = node.status == "down" and _is_due(state, node.status_at, due.nodes_before)
         if (
             long_down
             and node.name not in state.drains
@@ -65,22 +72,24 @@ def _expired_members(members: Members, before: float) -> Iterator[RemoveMember]:
 
 def _job_garbage(state: State, job: JobState, due: CollectionDue) -> Iterator[Change]:
     head = job.head
-    over = (head.stopped or job.spec.type == "batch") and not job.open_evaluation
-    long_over = over and head.finished_at is not None and head.finished_at < due.jobs_before
+    long_over = job.is_over and _is_due(state, head.finished_at, due.jobs_before)
     if long_over and all(_ended_at(state, alloc) is not None for alloc in job.allocs.values()):
         yield RemoveJob(head.key)
         return
     for alloc in job.allocs.values():
-        ended_at = _ended_at(state, alloc)
-        if ended_at is not None and ended_at < due.allocs_before and not _holds_a_slot(alloc):
+        if _is_due(state, _ended_at(state, alloc), due.allocs_before) and not _holds_a_slot(alloc):
             yield RemoveAlloc(alloc.job, alloc.node, alloc.id)
     for evaluation in job.evaluations.values():
-        if evaluation.closed_at is not None and evaluation.closed_at < due.allocs_before:
+        if _is_due(state, evaluation.closed_at, due.allocs_before):
             yield RemoveEvaluation(head.key, evaluation.id)
     in_use = {version for _, version, _ in job.census}
     for version in job.versions:
         if version <= head.version - KEPT_VERSIONS and version not in in_use:
             yield RemoveVersion(head.key, version)
+
+
+def _is_due(state: State, ended_at: float | None, before: float) -> bool:
+    return ended_at is not None and ended_at < max(before, state.cluster.collecting or before)
 
 
 def _ended_at(state: State, alloc: Alloc) -> float | None:

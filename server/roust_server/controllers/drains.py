@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from roust_protocol.model.records import Baseline, Drain
+from roust_protocol.model.records import Baseline, Drain, DrainNote, Node
 from roust_protocol.requests import CancelDrain, DrainNode
 from roust_server.controllers.drain_waits import recovering, remaining, unaccounted
 from roust_server.events import LockWritten, Moment
@@ -22,21 +22,37 @@ def request(state: State, command: DrainNode, actor: str, moment: Moment) -> lis
     node = find_node(state, command.node)
     drain = state.drains.get(node.name) or Drain(node.name, node.fingerprint.pool, moment.index, moment.now)
     deadline = None if command.deadline is None else moment.now + command.deadline
+    forced, so_far = drain.forced or command.force, _under_way(node)
+    started_at, meta = (so_far.started_at, so_far.meta) if so_far else (moment.now, {})
+    note = DrainNote("draining", started_at, moment.now, actor, command.meta or meta, deadline, forced)
     changes: list[Change] = [
-        replace(node, eligible=False, drained_at=None, changed_by=actor),
-        replace(drain, deadline=deadline, forced=drain.forced or command.force),
+        replace(node, eligible=False, drained_at=None, changed_by=actor, last_drain=note),
+        replace(drain, deadline=deadline, forced=forced),
     ]
     if drain.pool not in (pools := state.cluster.locked_pools):
         changes.append(replace(state.cluster, locked_pools=(*pools, drain.pool)))
     return changes
 
 
-def cancel(state: State, command: CancelDrain, actor: str) -> list[Change]:
+def cancel(state: State, command: CancelDrain, actor: str, now: float) -> list[Change]:
     node = find_node(state, command.node)
     ended: list[Change] = [RemoveDrain(node.name)] if node.name in state.drains else []
     if not command.keep_ineligible:
         node = replace(node, eligible=True, drained_at=None)
-    return [*ended, replace(node, changed_by=actor)]
+    if note := _under_way(node):
+        note = replace(
+            note, status="canceled", updated_at=now, asked_by=actor, meta=command.meta or note.meta
+        )
+    return [*ended, replace(node, changed_by=actor, last_drain=note or node.last_drain)]
+
+
+def with_drain_complete(node: Node, now: float) -> Node:
+    note = _under_way(node)
+    return replace(node, last_drain=replace(note, status="complete", updated_at=now)) if note else node
+
+
+def _under_way(node: Node) -> DrainNote | None:
+    return node.last_drain if node.last_drain and node.last_drain.status == "draining" else None
 
 
 def lock_holders(state: State) -> dict[str, dict[str, int]]:
@@ -85,6 +101,6 @@ def _follow_eviction(state: State, drain: Drain, now: float) -> Iterator[Change]
     if any(remaining(state, drain)) or any(unaccounted(state, drain)):
         return
     if (node := state.nodes[drain.node]).drained_at is None:
-        yield replace(node, drained_at=now)
+        yield replace(with_drain_complete(node, now), drained_at=now)
     if not any(recovering(state, drain)):
         yield RemoveDrain(drain.node)

@@ -15,7 +15,11 @@ _WORST_CLOCK = 100 * 365 * DAY
 _MovesWork = (
     requests.RunJob
     | requests.ScaleJob
+    | requests.RevertJob
     | requests.StopJob
+    | requests.EvaluateJob
+    | requests.DeleteNamespace
+    | requests.CollectGarbage
     | requests.ActOnAlloc
     | requests.DrainNode
     | requests.CancelDrain

@@ -10,6 +10,7 @@ from roust_protocol.model.records import Alloc, Rejoining
 from roust_protocol.node_messages import Remembered
 from roust_protocol.reasons import Vanished, YetToRejoin
 from roust_server.controllers.adoption import Adoption
+from roust_server.controllers.drains import with_drain_complete
 from roust_server.controllers.nodes import reconnected, with_fingerprint, with_status
 from roust_server.controllers.reports import stored, with_progress
 from roust_server.events import Moment, NodeRecalled
@@ -31,17 +32,18 @@ def take_in(state: State, page: NodeRecalled, moment: Moment) -> list[Change]:
             adoptions[key] = Adoption(state, key, page.node, allocs, ids, moment.now)
         for remembered in group.allocs:
             adoptions[key].consider(group, remembered)
-    changes: list[Change] = [
-        node if node.status == "rejoining" else with_status(node, "rejoining", YetToRejoin(), moment.now),
+    if node.status != "rejoining":
+        node = with_status(node, "rejoining", YetToRejoin(), moment.now)
+    # It was given work after the drain that we know of, so that drain had ended.
+    was_given_work = any(alloc_id not in state.allocs for alloc_id in allocs)
+    drain_ended = was_given_work and page.node in state.drains and state.cluster.recovering
+    return [
+        with_drain_complete(node, moment.now) if drain_ended else node,
         Rejoining(page.node, before.pages + 1, page.through, page.last),
         *(change for adoption in adoptions.values() for change in adoption.job_changes()),
         *map(stored, allocs.values()),
+        *([RemoveDrain(page.node)] if drain_ended else []),
     ]
-    # It was given work after the drain that we know of, so that drain had ended.
-    was_given_work = any(alloc_id not in state.allocs for alloc_id in allocs)
-    if was_given_work and page.node in state.drains and state.cluster.recovering:
-        changes.append(RemoveDrain(page.node))
-    return changes
 
 
 def _accounted_for(state: State, page: NodeRecalled, after: str, now: float) -> Iterator[Alloc]:

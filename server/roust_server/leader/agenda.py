@@ -11,10 +11,21 @@ from itertools import count
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Drain, Evaluation, Node
 from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, Reason, Rechecked, Updating
-from roust_server.events import CollectionDue, Decision, DrainsDue, EvaluationDue, Event, NodeRecalled
+from roust_server.events import (
+    CollectionDue,
+    CollectionEnded,
+    Decision,
+    DrainsDue,
+    EvaluationDue,
+    Event,
+    NodeRecalled,
+)
 from roust_server.leader.blocked import Blocked, Offer
+from roust_server.scheduler.stability import is_unproven
 from roust_server.settings import Settings
 from roust_server.state.changes import RemoveAlloc, RemoveDrain, RemoveJob
+from roust_server.state.job_state import JobState
+from roust_server.state.rollouts import is_healthy
 from roust_server.state.state import State
 
 # A job's urgency is minus its priority, unless it is one of these.
@@ -37,6 +48,7 @@ class Agenda:
         self._drains_due = True
         self._sweep: deque[JobKey | None] = deque()
         self._next_sweep = now + settings.timings.collect
+        self._sweeping_for: float | None = None  # the operator's collection that the sweep serves
         for key, job in state.jobs.items():
             self._wake(key, Rechecked(), None if job.open_evaluation else _LAST)
             self._track(key)
@@ -83,7 +95,8 @@ class Agenda:
         return DrainsDue() if due and self._state.drains else None
 
     def next_time(self, now: float) -> float:
-        if self._woken or self._sweep or self._roomier or (self._drains_due and self._state.drains):
+        collecting = self._sweep or self._state.cluster.collecting is not None
+        if self._woken or collecting or self._roomier or (self._drains_due and self._state.drains):
             return now
         return min([self._next_sweep, *(at for at, _ in self._alarms[:1]), *self._deadlines()])
 
@@ -126,7 +139,9 @@ class Agenda:
             self._wake(alloc.job, AllocEnded(alloc.name, alloc.status), _FIRST if updating else None)
         elif alloc.cut_off_at is not None:
             self._wake(alloc.job, NodeLost(alloc.node))
-        elif (job := self._state.jobs.get(alloc.job)) and (job.open_evaluation or alloc.stopped_because):
+        elif (job := self._state.jobs.get(alloc.job)) and (
+            job.open_evaluation or alloc.stopped_because or _may_prove(job, alloc)
+        ):
             self._wake(alloc.job, Rechecked())
 
     def _track(self, key: JobKey) -> None:
@@ -140,12 +155,21 @@ class Agenda:
     def _deadlines(self) -> list[float]:
         return [d.deadline for d in self._state.drains.values() if d.deadline is not None and not d.forced]
 
-    def _collection(self, now: float) -> CollectionDue | None:
-        keep = self._settings.timings
-        if now >= self._next_sweep and not self._sweep:
+    def _collection(self, now: float) -> CollectionDue | CollectionEnded | None:
+        keep, asked = self._settings.timings, self._state.cluster.collecting
+        if asked not in (None, self._sweeping_for) or (now >= self._next_sweep and not self._sweep):
             self._next_sweep = now + keep.collect
-            self._sweep.extend([None, *self._state.jobs])
+            self._sweep = deque([None, *self._state.jobs])
+        self._sweeping_for = asked if self._sweep else None
         if not self._sweep:
-            return None
+            return None if asked is None else CollectionEnded()
         ages = (keep.keep_receipts, keep.keep_allocs, keep.keep_jobs, keep.keep_nodes)
         return CollectionDue(self._sweep.popleft(), self._settings.slice, *(now - age for age in ages))
+
+
+def _may_prove(job: JobState, alloc: Alloc) -> bool:
+    """It may be the last alloc whose health the current version was waiting for."""
+    if not (alloc.progress.healthy and is_unproven(job)):
+        return False
+    group = job.spec.group(alloc.group)
+    return group is not None and is_healthy(job, group)

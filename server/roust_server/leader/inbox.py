@@ -13,10 +13,10 @@ from roust_protocol.errors import Refused
 from roust_protocol.model.records import Failure
 from roust_protocol.model.validation import MAX_JOB_BYTES, check_job
 from roust_protocol.node_messages import FromNode, Heartbeat
-from roust_protocol.requests import Reply, Request, RunJob
+from roust_protocol.requests import MAX_SOURCE_BYTES, Reply, Request, RunJob
 from roust_protocol.timings import Clock
 from roust_server.events import Event
-from roust_server.leader.client_desk import Call
+from roust_server.leader.calls import Call
 
 log = structlog.get_logger()
 
@@ -96,7 +96,12 @@ def _checked_request(data: bytes) -> Request:
         raise Refused(f"the request is malformed: {str(error)[:200]}") from None
     if isinstance(request.body, RunJob):
         # A job past the limits must not reach the log, not even as a refusal.
-        if len(data) > _MAX_JOB_REQUEST:
-            raise Refused(f"the job is {len(data):,} bytes; the limit is {MAX_JOB_BYTES:,}")
+        source = len(msgspec.msgpack.encode(request.body.source))
+        if source > MAX_SOURCE_BYTES:
+            raise Refused(
+                f"the job's source is {source:,} bytes; the limit is {MAX_SOURCE_BYTES:,}, variables included"
+            )
+        if (size := len(data) - source) > _MAX_JOB_REQUEST:
+            raise Refused(f"the job is {size:,} bytes; the limit is {MAX_JOB_BYTES:,}")
         check_job(request.body.job)
     return request

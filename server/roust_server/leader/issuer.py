@@ -12,7 +12,7 @@ from roust_protocol.requests import AddServer, CreateToken, EnrolNode
 from roust_protocol.views import Admission, Issued
 from roust_server.bus.authority import Authority
 from roust_server.events import CredentialRenewed
-from roust_server.queries import roster
+from roust_server.queries.answers import roster
 from roust_server.state.state import State
 
 EarnsSecret = CreateToken | EnrolNode | AddServer

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 from roust_protocol import subjects
 from roust_server.controllers.drains import lock_holders
-from roust_server.leader.client_desk import Call
+from roust_server.leader.calls import Call
 from roust_server.leader.doorman import Doorman
 from roust_server.leader.inbox import Heard, Inbox
 from roust_server.leader.news import log_news
@@ -15,16 +15,17 @@ from roust_server.leader.sender import Sender
 from roust_server.log.compactor import Compactor
 from roust_server.log.lock import DrainLock
 from roust_server.log.writer import LogWriter
-from roust_server.queries import roster
+from roust_server.queries.answers import roster
+from roust_server.queries.feed import Feed
 from roust_server.state.state import State
 from roust_server.world import World
 
 
-async def lead(world: World, state: State, writer: LogWriter) -> None:
+async def lead(world: World, state: State, feed: Feed, writer: LogWriter) -> None:
     """Ends only by raising Deposed, after which the state is ahead of the log and must be discarded."""
     bus, clock, timings = world.bus, world.clock, world.settings.timings
     inbox, sender = Inbox(bus, clock), Sender(bus)
-    rounds = Rounds(state, world)
+    rounds = Rounds(state, feed, world)
     lock = DrainLock(world.store, state.cluster.epoch, timings.bus_retry)
     compactor = Compactor(world.store, writer, state, world.settings.snapshot_after)
     doorman = Doorman(world, state)
@@ -35,7 +36,7 @@ async def lead(world: World, state: State, writer: LogWriter) -> None:
         tasks.create_task(lock.run(inbox.put), name="drain lock")
         tasks.create_task(compactor.run(inbox.put), name="compactor")
         tasks.create_task(doorman.run(), name="doorman")
-        tasks.create_task(sender.send_listings(), name="listings")
+        tasks.create_task(sender.send_aside(), name="long answers")
         await bus.publish(subjects.NEW_LEADER, b"")
         mishaps, next_roll_call = 0, 0.0
         while True:

@@ -1,7 +1,6 @@
 """One round of leading, without I/O: hear what has arrived, decide, and then say what is to be sent."""
 
 from collections.abc import Iterator
-from math import inf
 
 import structlog
 
@@ -15,6 +14,8 @@ from roust_server.leader.issuer import Issuer
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.node_desk import NodeDesk
 from roust_server.leader.outgoing import Outgoing
+from roust_server.leader.query_desk import QueryDesk
+from roust_server.queries.feed import Feed
 from roust_server.state.state import State
 from roust_server.world import World
 
@@ -25,13 +26,14 @@ _COST_OF_A_LOOK = 5
 
 
 class Rounds:
-    def __init__(self, state: State, world: World) -> None:
+    def __init__(self, state: State, feed: Feed, world: World) -> None:
         settings, now = world.settings, world.clock()
         issuer = Issuer(state, world.authority, settings.timings.credential_life)
         self.now = now
         self.liveness = Liveness(state, settings.timings, now)
         self.nodes = NodeDesk(state, self.liveness, issuer, self.submit)
-        self.clients = ClientDesk(state, issuer, BackupDesk(state, world), self.submit)
+        self._queries = QueryDesk(state, feed)
+        self.clients = ClientDesk(state, issuer, self._queries, BackupDesk(state, world), self.submit)
         self._agenda = Agenda(state, settings, now)
         self._state = state
         self._settings = settings
@@ -67,15 +69,15 @@ class Rounds:
         yield from self.clients.outgoing(self.now)
 
     def next_time(self) -> float:
+        answers_due = self._queries.next_time(self.now)
         if self._state.cluster.recovering:
-            return inf
-        return min(self._agenda.next_time(self.now), self.liveness.next_check)
+            return answers_due
+        return min(answers_due, self._agenda.next_time(self.now), self.liveness.next_check)
 
     def _apply(self, decision: Decision) -> None:
         state, before = self._state, self._state.cluster
         self._batch.append(decision)
-        self.nodes.reassign(state.apply(decision.moment.index, decision.changes))
-        self.clients.watches.notice(decision)
+        self.nodes.reassign(self._queries.apply(decision))
         if state.cluster.incarnation != before.incarnation:
             self.liveness.start_over(self.now)
         if before.recovering and not state.cluster.recovering:  # like a new leader, it looks at everything

@@ -5,6 +5,7 @@ import contextlib
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.snapshots import restore
 from roust_server.log.store import Store, Trimmed, Unavailable
+from roust_server.queries.feed import Feed
 from roust_server.state.state import State
 
 _FRAMES_PER_READ = 64
@@ -13,6 +14,7 @@ _FRAMES_PER_READ = 64
 class Replica:
     def __init__(self, store: Store) -> None:
         self.state = State()
+        self.feed = Feed(self.state)
         self.reader = FrameReader(Position())
         self._store = store
 
@@ -28,7 +30,7 @@ class Replica:
                 continue
             for frame in frames:
                 for decision in self.reader.take(frame):
-                    self.state.apply(decision.moment.index, decision.changes)
+                    self.feed.apply(decision)
             if len(frames) < _FRAMES_PER_READ:
                 return
 
@@ -41,6 +43,6 @@ class Replica:
             if sequence > self.reader.position.sequence or not self.state.cluster.id:
                 with contextlib.suppress(Unavailable):
                     self.state, position = await restore(await self._store.load_snapshot(sequence))
-                    self.reader = FrameReader(position)
+                    self.reader, self.feed = FrameReader(position), Feed(self.state)
                     return
         raise Unavailable("no snapshot can be loaded")

@@ -13,6 +13,7 @@ from roust_server.events import EvaluationDue, Moment
 from roust_server.scheduler.gate import dismiss, evict_by_force
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reconcile import reconcile
+from roust_server.scheduler.stability import verdict
 from roust_server.state.changes import Change
 from roust_server.state.group_state import in_order
 from roust_server.state.state import State
@@ -35,7 +36,7 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
     for name, count in sorted(stopping.items()):
         plan.wait(AwaitingExit(GroupKey(event.job, name), count))
     busy = bool(plan.placed) or any(allocs.copies for allocs in job.groups.values())
-    return [*plan.allocs.values(), *_bookkeeping(plan, event, busy)]
+    return [*plan.allocs.values(), *_bookkeeping(plan, event, busy), *verdict(plan)]
 
 
 def _bring_into_line(plan: Plan) -> None:
@@ -56,7 +57,7 @@ def _is_newly_stopping(state: State, alloc: Alloc) -> bool:
 def _bookkeeping(plan: Plan, event: EvaluationDue, busy: bool) -> Iterator[Change]:
     status, before, head = _status(plan), plan.job.open_evaluation, plan.job.head
     if before or status != "complete" or plan.placed or plan.stopped:
-        evaluation = before or Evaluation(plan.evaluation, event.job, event.trigger, plan.now)
+        evaluation = before or Evaluation.of(plan.job.current, plan.evaluation, event.trigger, plan.now)
         evaluation = replace(
             evaluation,
             status=status,

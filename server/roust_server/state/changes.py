@@ -11,17 +11,19 @@ from roust_protocol.model.records import (
     Evaluation,
     JobHead,
     JobVersion,
+    Namespace,
     Node,
     Receipt,
     Record,
     Rejoining,
     Ruling,
+    Submission,
     Term,
 )
 
 
 class RemoveJob(Record, frozen=True):
-    """With its versions, evaluations and allocs, except those already marked `purged`."""
+    """With its versions, sources, evaluations and allocs, except those already marked `purged`."""
 
     job: JobKey
 
@@ -46,6 +48,10 @@ class RemoveNode(Record, frozen=True):
     node: str
 
 
+class RemoveNamespace(Record, frozen=True):
+    name: str
+
+
 class RemoveDrain(Record, frozen=True):
     node: str
 
@@ -66,6 +72,8 @@ class RemoveMember(Record, frozen=True):
 
 Member = Server | Token | Enrolment | Revocation
 OfLineage = Term | Rejoining | Ruling
-Put = Cluster | Node | JobVersion | JobHead | Alloc | Evaluation | Drain | Receipt | Member | OfLineage
-Remove = RemoveJob | RemoveVersion | RemoveEvaluation | RemoveAlloc | RemoveNode | RemoveDrain | RemoveReceipt
+OfJob = JobVersion | Submission | JobHead | Evaluation
+RemoveOfJob = RemoveJob | RemoveVersion | RemoveEvaluation | RemoveAlloc
+Put = Cluster | Namespace | Node | OfJob | Alloc | Drain | Receipt | Member | OfLineage
+Remove = RemoveOfJob | RemoveNamespace | RemoveNode | RemoveDrain | RemoveReceipt
 Change = Put | Remove | RemoveMember | RemoveRuling

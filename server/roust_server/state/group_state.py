@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from enum import IntEnum, auto
+from typing import TypeVar
 
 from roust_protocol.model.records import Alloc
 
+Key = TypeVar("Key")
 Cohort = dict[int, Alloc]  # by index. Its order depends on history, so decisions sort it first
 
 
@@ -51,7 +53,7 @@ FILLING = tuple(standing for standing in Standing if standing < Standing.RETIRIN
 class GroupState:
     """Allocs that have been both stopped and replaced are history, and are not here."""
 
-    __slots__ = ("_cohorts", "asked", "copies", "filled", "originals", "retired", "stopping")
+    __slots__ = ("_cohorts", "ailing", "asked", "copies", "filled", "originals", "retired", "stopping")
 
     def __init__(self) -> None:
         self.filled: Cohort = {}  # the newest alloc of each slot that the group wants
@@ -59,11 +61,15 @@ class GroupState:
         self.originals: dict[str, Alloc] = {}  # replaced but not stopped: cut off, or displaced
         self.asked: dict[str, Alloc] = {}  # those with an operator's request waiting
         self.copies: dict[str, int] = {}  # live and meant to run, by node
+        self.ailing: dict[int, int] = {}  # likewise, and known to be unhealthy, by version
         self.stopping = 0  # live and meant to stop
         self._cohorts: dict[tuple[Standing, int], Cohort] = {}
 
     def __bool__(self) -> bool:
         return bool(self._cohorts or self.originals)
+
+    def cohort(self, standing: Standing, version: int) -> Cohort:
+        return self._cohorts.get((standing, version), {})
 
     def cohorts(self, *standings: Standing) -> list[tuple[int, Cohort]]:
         """The slots' newest allocs that stand so, by version."""
@@ -107,10 +113,18 @@ class GroupState:
             return
         if alloc.stopped_because:
             self.stopping += change
-        elif copies := self.copies.get(alloc.node, 0) + change:
-            self.copies[alloc.node] = copies
-        else:
-            del self.copies[alloc.node]
+            return
+        count_in(self.copies, alloc.node, change)
+        if alloc.progress.healthy is False:
+            count_in(self.ailing, alloc.version, change)
+
+
+def count_in(counts: dict[Key, int], key: Key, change: int) -> None:
+    """Keeps no zeros."""
+    if count := counts.get(key, 0) + change:
+        counts[key] = count
+    else:
+        del counts[key]
 
 
 def in_order(cohort: Cohort) -> Iterator[Alloc]:

@@ -1,21 +1,44 @@
 """Everything that belongs to one job."""
 
 from roust_protocol.model.job import Job
-from roust_protocol.model.records import Alloc, AllocStatus, Evaluation, JobHead, JobVersion
-from roust_server.state.group_state import GroupState
+from roust_protocol.model.records import Alloc, AllocStatus, Evaluation, JobHead, JobVersion, Submission
+from roust_server.state.group_state import GroupState, count_in
 
 
 class JobState:
-    __slots__ = ("allocs", "census", "evaluations", "groups", "head", "open_evaluation", "versions")
+    __slots__ = (
+        "allocs",
+        "census",
+        "evaluations",
+        "groups",
+        "head",
+        "open_evaluation",
+        "sources",
+        "versions",
+    )
 
     def __init__(self, head: JobHead) -> None:
         self.head = head
         self.versions: dict[int, JobVersion] = {}
+        self.sources: dict[int, Submission] = {}  # by version
         self.evaluations: dict[str, Evaluation] = {}
         self.open_evaluation: Evaluation | None = None
         self.allocs: dict[str, Alloc] = {}
         self.groups: dict[str, GroupState] = {}
         self.census: dict[tuple[str, int, AllocStatus], int] = {}  # by group, version and status
+
+    @property
+    def current(self) -> JobVersion:
+        return self.versions[self.head.version]
+
+    @property
+    def is_dead(self) -> bool:
+        return self.head.finished_at is not None and not self.open_evaluation
+
+    @property
+    def is_over(self) -> bool:
+        """Dead, and not merely scaled to nothing."""
+        return self.is_dead and (self.head.stopped or self.spec.type == "batch")
 
     @property
     def spec(self) -> Job:
@@ -55,8 +78,4 @@ class JobState:
                 self.groups.pop(alloc.group, None)
 
     def _count(self, alloc: Alloc, change: int) -> None:
-        key = (alloc.group, alloc.version, alloc.status)
-        if count := self.census.get(key, 0) + change:
-            self.census[key] = count
-        else:
-            del self.census[key]
+        count_in(self.census, (alloc.group, alloc.version, alloc.status), change)

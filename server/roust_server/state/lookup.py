@@ -1,33 +1,74 @@
 """Finding records by the names that users give them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Iterable
+from itertools import islice, takewhile
+from typing import NamedTuple, TypeVar
 
-from roust_protocol.errors import NotFound, Refused, did_you_mean
+from roust_protocol.errors import NotFound, Refused, did_you_mean, quoted
 from roust_protocol.model.job import Group, Job, JobKey
 from roust_protocol.model.members import Server, Token
-from roust_protocol.model.records import Alloc, Evaluation, Node
+from roust_protocol.model.records import Alloc, Evaluation, JobVersion, Namespace, Node
+from roust_protocol.model.rights import EVERY_NAMESPACE, JobCapability, Rights
+from roust_server.state.catalogue import Catalogue
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
 
-Identified = TypeVar("Identified", Alloc, Evaluation)
+Identified = TypeVar("Identified", Alloc, Evaluation, JobVersion)
 
-_SUGGESTION_POOL = 1000  # comparing a typo with every name would stall the leader
+SHORT_ID = 8  # characters
+_SUGGESTION_POOL = 200  # comparing a typo with every name would stall the leader
+_MOST_CANDIDATES = 10_000  # for the start of an id
+_NO_RIGHTS = Rights()
+
+
+class Scope(NamedTuple):
+    """One namespace, or as "*" all those in which the rights have the capability."""
+
+    namespace: str
+    rights: Rights = _NO_RIGHTS
+    capability: JobCapability = "read-job"
+
+    def covers(self, namespace: str) -> bool:
+        if self.namespace == EVERY_NAMESPACE:
+            return self.rights.allow(self.capability, namespace)
+        return namespace == self.namespace
+
+
+def find_namespace(state: State, name: str) -> Namespace:
+    """It suggests no other, since the asker may have no right to know of it."""
+    if namespace := state.namespaces.get(name):
+        return namespace
+    raise NotFound(f"namespace {quoted(name)} not found; `roust namespace list` lists them")
 
 
 def find_job(state: State, key: JobKey) -> JobState:
     if job := state.jobs.get(key):
         return job
-    neighbours = (known.id for known in state.jobs if known.namespace == key.namespace)
+    neighbours: Iterable[str] = ()
+    if ids := state.job_ids.get(key.namespace):
+        centred = min(ids.bisect_left(key.id) - _SUGGESTION_POOL // 2, len(ids) - _SUGGESTION_POOL)
+        neighbours = ids.islice(max(0, centred))
     raise _missing("job", key.id, neighbours, "`roust job status` lists them")
 
 
-def find_node(state: State, name: str) -> Node:
+def find_version(job: JobState, number: int | None) -> JobVersion:
+    if version := job.current if number is None else job.versions.get(number):
+        return version
+    raise NotFound(f'job "{job.head.key}" has no version {number}; `roust job history` lists those it keeps')
+
+
+def find_node(state: State, name: str, shortest: int = SHORT_ID) -> Node:
+    """By name, or by so much of its id. A mistyped name such as `db1` must not change another node."""
     if node := state.nodes.get(name):
         return node
-    raise _missing("node", name, state.nodes, "`roust node status` lists them")
+    ids = takewhile(lambda known: known.startswith(name), state.node_names.irange(name))
+    names = [state.node_names[known] for known in islice(ids, 5)] if len(name) >= shortest else []
+    if not names:
+        raise _missing("node", name, state.nodes, "`roust node status` lists them")
+    if len(names) > 1:
+        raise Refused(f'"{name}" starts the ids of several nodes, such as {", ".join(names)}; give a name')
+    return state.nodes[names[0]]
 
 
 def find_token(state: State, name: str) -> Token:
@@ -59,19 +100,31 @@ def group_of(state: State, alloc: Alloc) -> Group:
     return group
 
 
-def find_alloc(state: State, namespace: str, name: str) -> Alloc:
-    """By id, the start of an id, `job[index]` or `job.group[index]`."""
+def find_alloc(state: State, namespace: str, name: str, rights: Rights = _NO_RIGHTS) -> Alloc:
+    """By id, the start of an id, `job[index]` or `job.group[index]`. Rights are for the namespace "*"."""
     if slot := re.fullmatch(r"(.+)\[([0-9]{1,9})\]", name):
-        matches = _newest_in_slot(state, namespace, slot[1], int(slot[2]))
+        allocs = _newest_in_slot(state, namespace, slot[1], int(slot[2]))
     else:
-        matches = [state.allocs[name]] if name in state.allocs else state.allocs_starting_with(name)
-    return _only("alloc", name, [a for a in matches if not a.purged and a.job.namespace == namespace])
+        allocs = [state.allocs[found] for found in _ids(state.alloc_catalogue, name)] if name else []
+    scope = Scope(namespace, rights)
+    return _only("alloc", name, {a.id: a for a in allocs if not a.purged and scope.covers(a.job.namespace)})
 
 
-def find_evaluation(state: State, namespace: str, name: str) -> Evaluation:
-    known = state.evaluations
-    matches = [known[name]] if name in known else [e for e in known.values() if e.id.startswith(name)]
-    return _only("evaluation", name, [e for e in matches if e.job.namespace == namespace])
+def find_evaluation(state: State, scope: Scope, name: str) -> Evaluation:
+    found = map(state.evaluations.__getitem__, _ids(state.evaluation_catalogue, name))
+    return _only("evaluation", name, {e.id: e for e in found if scope.covers(e.job.namespace)})
+
+
+def find_rollout(state: State, scope: Scope, name: str) -> JobVersion:
+    found = {rollout: state.rollouts[rollout] for rollout in _ids(state.rollout_catalogue, name)}
+    return _only("rollout", name, {key: v for key, v in found.items() if scope.covers(v.spec.namespace)})
+
+
+def _ids(catalogue: Catalogue, prefix: str) -> list[str]:
+    ids = list(islice(catalogue.by_id(prefix), _MOST_CANDIDATES))
+    if len(ids) == _MOST_CANDIDATES:
+        raise Refused(f'"{prefix}" starts too many ids; give more of it')
+    return ids
 
 
 def _newest_in_slot(state: State, namespace: str, stem: str, index: int) -> list[Alloc]:
@@ -87,13 +140,13 @@ def _newest_in_slot(state: State, namespace: str, stem: str, index: int) -> list
     return sorted(newest, key=lambda alloc: alloc.id)
 
 
-def _only(kind: str, name: str, matches: Sequence[Identified]) -> Identified:
+def _only(kind: str, name: str, matches: dict[str, Identified]) -> Identified:
     if not matches:
         raise NotFound(f'{kind} "{name}" not found; `roust job status JOB` lists a job\'s {kind}s')
     if len(matches) > 1:
-        examples = ", ".join(match.id[:8] for match in matches[:5])
+        examples = ", ".join(match[:SHORT_ID] for match in islice(matches, 5))
         raise Refused(f'"{name}" matches {len(matches)} {kind}s, such as {examples}; give one of their ids')
-    return matches[0]
+    return next(iter(matches.values()))
 
 
 def _position(kind: str, name: str, names: list[str], owner: str) -> int:

@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
+from sortedcontainers import SortedDict, SortedList
+
+from roust_protocol.model.ids import node_id
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import (
     Alloc,
@@ -10,16 +13,20 @@ from roust_protocol.model.records import (
     Evaluation,
     JobHead,
     JobVersion,
+    Namespace,
     Node,
     Receipt,
     Rejoining,
     Ruling,
+    Submission,
     Term,
 )
 from roust_protocol.model.stamps import Stamp
+from roust_server.state.catalogue import Catalogue
 from roust_server.state.changes import (
     Change,
     Member,
+    OfJob,
     OfLineage,
     Put,
     Remove,
@@ -28,7 +35,9 @@ from roust_server.state.changes import (
     RemoveEvaluation,
     RemoveJob,
     RemoveMember,
+    RemoveNamespace,
     RemoveNode,
+    RemoveOfJob,
     RemoveReceipt,
     RemoveRuling,
     RemoveVersion,
@@ -37,9 +46,11 @@ from roust_server.state.columns import NodeColumns
 from roust_server.state.job_state import JobState
 from roust_server.state.lineage import Lineage
 from roust_server.state.members import Members
+from roust_server.state.rollouts import rollout_of
 
-_Tabled = Cluster | Node | JobVersion | JobHead | Evaluation | Drain | Receipt | Remove
+_Tabled = Cluster | Namespace | Node | OfJob | Drain | Receipt | Remove
 _NotAnAlloc = _Tabled | Member | RemoveMember | OfLineage | RemoveRuling
+_ToJob = OfJob | RemoveOfJob
 
 
 class State:
@@ -48,6 +59,7 @@ class State:
     def __init__(self) -> None:
         self.index = 0  # of the last decision applied
         self.cluster = Cluster()
+        self.namespaces = {"default": Namespace("default")}
         self.nodes: dict[str, Node] = {}
         self.jobs: dict[JobKey, JobState] = {}
         self.allocs: dict[str, Alloc] = {}
@@ -60,11 +72,21 @@ class State:
 
         self.columns = NodeColumns()
         self._unexited: dict[str, dict[str, Alloc]] = {}  # by node
-        self._by_initials: dict[str, set[str]] = {}
+        self._exited: dict[str, set[str]] = {}  # likewise
+        self.node_names: SortedDict[str, str] = SortedDict()  # by id
+        self.job_ids: dict[str, SortedList[str]] = {}  # by namespace
+        self.rollouts: dict[str, JobVersion] = {}
+        self.alloc_catalogue = Catalogue()
+        self.evaluation_catalogue = Catalogue()
+        self.rollout_catalogue = Catalogue()
 
     def on_node(self, node: str) -> Collection[Alloc]:
         """The allocs that hold claims there."""
         return self._unexited.get(node, {}).values()
+
+    def exited_on(self, node: str) -> list[Alloc]:
+        """In no particular order."""
+        return [self.allocs[alloc_id] for alloc_id in self._exited.get(node, ())]
 
     def stranded(self) -> list[Alloc]:
         """Allocs whose exit nobody can confirm, because their node was removed."""
@@ -73,10 +95,6 @@ class State:
             for node in sorted(self._unexited.keys() - self.nodes.keys())
             for alloc in self.on_node(node)
         ]
-
-    def allocs_starting_with(self, prefix: str) -> list[Alloc]:
-        candidates = self._by_initials.get(prefix[:2], ())
-        return [self.allocs[full] for full in sorted(full for full in candidates if full.startswith(prefix))]
 
     def has_seen(self, stamp: Stamp) -> bool:
         return self.lineage.includes(stamp, self.index)
@@ -90,9 +108,11 @@ class State:
         """A cut of the whole state. Records are shared, not copied; applying them in order rebuilds it."""
         return [
             self.cluster,
+            *self.namespaces.values(),
             *self.nodes.values(),
             *(job.head for job in self.jobs.values()),
             *(version for job in self.jobs.values() for version in job.versions.values()),
+            *(source for job in self.jobs.values() for source in job.sources.values()),
             *self.allocs.values(),
             *self.evaluations.values(),
             *self.drains.values(),
@@ -114,42 +134,32 @@ class State:
         return reassigned
 
     def _apply(self, change: _NotAnAlloc) -> None:
+        if isinstance(change, _ToJob):
+            self._apply_to_job(change)
+            return
         match change:
-            case Evaluation():
-                self.evaluations[change.id] = change
-                self.jobs[change.job].put_evaluation(change)
             case Receipt():
                 self.receipts[change.actor, change.request] = change
-            case JobHead() if change.key in self.jobs:
-                self.jobs[change.key].head = change
-            case JobHead():
-                self.jobs[change.key] = JobState(change)
-            case JobVersion():
-                self.jobs[change.spec.key].versions[change.version] = change
             case Node():
+                if change.name not in self.nodes:
+                    self.node_names[change.id] = change.name
+                    self.desired_versions[change.name] = self.index
                 self.nodes[change.name] = change
-                self.desired_versions.setdefault(change.name, self.index)
                 self.columns.put(change, self.on_node(change.name))
+            case Namespace():
+                self.namespaces[change.name] = change
             case Drain():
                 self.drains[change.node] = change
             case Cluster():
                 if change.incarnation != self.cluster.incarnation:
                     self.lineage.begin_incarnation()
                 self.cluster = change
-            case RemoveAlloc():
-                self._remove_alloc(change.id)
-            case RemoveEvaluation():
-                del self.evaluations[change.id], self.jobs[change.job].evaluations[change.id]
-            case RemoveVersion():
-                del self.jobs[change.job].versions[change.version]
-            case RemoveJob():
-                job = self.jobs.pop(change.job)
-                for alloc_id in job.allocs:
-                    self._remove_alloc(alloc_id)
-                for evaluation_id in job.evaluations:
-                    del self.evaluations[evaluation_id]
+            case RemoveNamespace():
+                del self.namespaces[change.name]
+                self.job_ids.pop(change.name, None)
             case RemoveNode():
                 del self.nodes[change.node], self.desired_versions[change.node]
+                del self.node_names[node_id(change.node)]
                 self.columns.remove(change.node)
             case RemoveDrain():
                 del self.drains[change.node]
@@ -160,18 +170,79 @@ class State:
             case _:
                 self.members.apply(change)
 
+    def _apply_to_job(self, change: _ToJob) -> None:
+        match change:
+            case Evaluation():
+                if change.id not in self.evaluations:
+                    self.evaluation_catalogue.add(change.id, change.job, change.created_index)
+                self.evaluations[change.id] = change
+                self.jobs[change.job].put_evaluation(change)
+            case JobHead() if change.key in self.jobs:
+                self.jobs[change.key].head = change
+            case JobHead():
+                self._add_job(change)
+            case JobVersion():
+                self._put_version(change)
+            case Submission():
+                self.jobs[change.job].sources[change.version] = change
+            case RemoveAlloc():
+                self._remove_alloc(change.id)
+            case RemoveEvaluation():
+                self._forget_evaluation(self.jobs[change.job].evaluations.pop(change.id))
+            case RemoveVersion():
+                self._forget_rollout(self.jobs[change.job].versions.pop(change.version))
+                self.jobs[change.job].sources.pop(change.version, None)
+            case RemoveJob():
+                self._remove_job(change.job)
+
+    def _add_job(self, head: JobHead) -> None:
+        """A job that was adopted, or stored with no record of its namespace, makes that exist."""
+        namespace = head.key.namespace
+        if namespace not in self.job_ids:
+            self.namespaces.setdefault(namespace, Namespace(namespace))
+            self.job_ids[namespace] = SortedList()
+        self.job_ids[namespace].add(head.key.id)
+        self.jobs[head.key] = JobState(head)
+
+    def _remove_job(self, key: JobKey) -> None:
+        job = self.jobs.pop(key)
+        self.job_ids[key.namespace].remove(key.id)
+        for alloc_id in job.allocs:
+            self._remove_alloc(alloc_id)
+        for evaluation in job.evaluations.values():
+            self._forget_evaluation(evaluation)
+        for version in job.versions.values():
+            self._forget_rollout(version)
+
+    def _put_version(self, version: JobVersion) -> None:
+        key = version.spec.key
+        self.jobs[key].versions[version.version] = version
+        if rollout := rollout_of(version):
+            self.rollouts[rollout] = version
+            self.rollout_catalogue.add(rollout, key, version.created_index)
+
+    def _forget_rollout(self, version: JobVersion) -> None:
+        if rollout := rollout_of(version):
+            del self.rollouts[rollout]
+            self.rollout_catalogue.remove(rollout, version.spec.key, version.created_index)
+
+    def _forget_evaluation(self, evaluation: Evaluation) -> None:
+        del self.evaluations[evaluation.id]
+        self.evaluation_catalogue.remove(evaluation.id, evaluation.job, evaluation.created_index)
+
     def _put_alloc(self, alloc: Alloc) -> bool:
         """Returns whether this changes what the alloc's node should do."""
         old = self.allocs.get(alloc.id)
         self.allocs[alloc.id] = alloc
         if old is None:
-            self._by_initials.setdefault(alloc.id[:2], set()).add(alloc.id)
+            self.alloc_catalogue.add(alloc.id, alloc.job, alloc.created_index)
         if not alloc.purged:
             self.jobs[alloc.job].put_alloc(alloc)
         elif old and not old.purged:
             self.jobs[alloc.job].remove_alloc(alloc.id)
         if alloc.exited_at is not None:
             self._release(alloc)
+            self._exited.setdefault(alloc.node, set()).add(alloc.id)
             return False
         self._unexited.setdefault(alloc.node, {})[alloc.id] = alloc
         if old is None:
@@ -181,7 +252,11 @@ class State:
 
     def _remove_alloc(self, alloc_id: str) -> None:
         alloc = self.allocs.pop(alloc_id)
-        self._by_initials[alloc_id[:2]].remove(alloc_id)
+        self.alloc_catalogue.remove(alloc_id, alloc.job, alloc.created_index)
+        if alloc.exited_at is not None:
+            self._exited[alloc.node].remove(alloc_id)
+            if not self._exited[alloc.node]:
+                del self._exited[alloc.node]
         self._release(alloc)
         if job := self.jobs.get(alloc.job):
             job.remove_alloc(alloc_id)

@@ -1,0 +1,132 @@
+"""The commands that give a job a new version: running, scaling and reverting it."""
+
+from msgspec.structs import replace
+
+from roust_protocol.commands import RevertJob, RunJob, ScaleJob
+from roust_protocol.errors import Conflict, Refused, quoted
+from roust_protocol.model.job import Job
+from roust_protocol.model.records import JobHead, JobSource, JobVersion, Outcome, Submission
+from roust_protocol.model.validation import check_job
+from roust_protocol.nomad_json import same_job
+from roust_protocol.reasons import Reason, Scaled, Submitted
+from roust_server.controllers.jobs import cancel_rollouts, check_not_held, open_evaluation, outcome_of, ruling
+from roust_server.events import Moment
+from roust_server.state.changes import Change
+from roust_server.state.job_state import JobState
+from roust_server.state.lookup import find_group, find_job, find_version
+from roust_server.state.rollouts import running_rollout
+from roust_server.state.state import State
+
+_Done = tuple[list[Change], Outcome]
+
+
+def run(state: State, command: RunJob, actor: str, moment: Moment) -> _Done:
+    spec, job = command.job, state.jobs.get(command.job.key)
+    if spec.namespace not in state.namespaces:
+        raise Refused(
+            f"job {quoted(spec.id)} is in nonexistent namespace {quoted(spec.namespace)};"
+            f" `roust namespace apply {spec.namespace}` creates it"
+        )
+    _check_index(job, command.check_index)
+    if job and command.preserve_counts:
+        spec = _with_counts(spec, {group.name: group.count for group in job.spec.groups})
+    warnings = tuple(map(str, check_job(spec)))
+    if job and _is_unchanged(job, spec):
+        changes, outcome = _leave(state, job, command.always_evaluate, actor, moment)
+    else:
+        changes, outcome = _submit(state, JobVersion(spec, 0, moment.now, actor), None, moment)
+    return [*changes, *_kept(state, spec, outcome, command.source)], replace(outcome, warnings=warnings)
+
+
+def scale(state: State, command: ScaleJob, actor: str, moment: Moment) -> _Done:
+    job = find_job(state, command.job)
+    check_not_held(job)
+    _check_index(job, command.check_index)
+    if job.head.stopped:
+        raise Refused(f'job "{command.job}" is stopped; run it again before scaling it')
+    group = find_group(job.spec, command.group).name
+    spec = _with_counts(job.spec, {group: command.count})
+    check_job(spec)
+    if _is_unchanged(job, spec):
+        return _leave(state, job, False, actor, moment)
+    version = JobVersion(spec, 0, moment.now, actor, message=command.message, scaled=group)
+    return _submit(state, version, Scaled(group, command.count), moment)
+
+
+def revert(state: State, command: RevertJob, actor: str, moment: Moment) -> _Done:
+    job = find_job(state, command.job)
+    head, target = job.head, find_version(job, command.version)
+    if command.prior_version not in (None, head.version):
+        raise Refused(
+            f'job "{head.key}" is at version {head.version}, not {command.prior_version};'
+            " `roust job history` shows what has changed"
+        )
+    if target.reported_by:
+        raise Refused(
+            f"version {target.version} was pieced together from what {target.reported_by} ran;"
+            " run the job from its file instead"
+        )
+    if target.version == head.version and not (head.stopped or head.held):
+        raise Refused(f'job "{head.key}" is at version {head.version} already; choose an earlier one')
+    check_job(target.spec)
+    changes, outcome = _submit(state, JobVersion(target.spec, 0, moment.now, actor), None, moment)
+    written = job.sources.get(target.version)
+    return [*changes, *_kept(state, target.spec, outcome, written.source if written else None)], outcome
+
+
+def _check_index(job: JobState | None, expected: int | None) -> None:
+    actual = job.current.created_index if job else 0
+    if expected is not None and expected != actual:
+        raise Conflict(expected, actual)
+
+
+def _with_counts(spec: Job, counts: dict[str, int]) -> Job:
+    return replace(spec, groups=tuple(replace(g, count=counts.get(g.name, g.count)) for g in spec.groups))
+
+
+def _is_unchanged(job: JobState, spec: Job) -> bool:
+    return not (job.head.stopped or job.head.held) and same_job(spec, job.spec)
+
+
+def _leave(state: State, job: JobState, evaluate: bool, actor: str, moment: Moment) -> _Done:
+    changes = ruling(state, job.head.key, moment.now)
+    evaluation = job.open_evaluation.id if job.open_evaluation else ""
+    if evaluate and not evaluation:
+        trigger, rollout = Submitted(job.head.version), running_rollout(job.current)
+        opening, evaluation = open_evaluation(state, job.current, trigger, actor, moment, rollout)
+        changes += opening
+    return changes, replace(outcome_of(job.current, evaluation), unchanged=True)
+
+
+def _submit(state: State, draft: JobVersion, trigger: Reason | None, moment: Moment) -> _Done:
+    """The draft has yet to be given its number."""
+    spec, key = draft.spec, draft.spec.key
+    if (job := state.jobs.get(key)) is None:
+        head = JobHead(key, version=0)
+    elif job.head.stopped:
+        head = JobHead(key, job.next_version, fresh_from=job.next_version)
+    elif spec.type != job.spec.type and not job.head.held:
+        raise Refused(f'job "{spec.id}" is a {job.spec.type} job; stop it before making it {spec.type}')
+    else:
+        head = JobHead(key, job.next_version, job.head.fresh_from)
+    version = replace(draft, version=head.version, created_index=moment.index)
+    cancelled = cancel_rollouts(job, "superseded", moment.now) if job else []
+    opening, evaluation = open_evaluation(
+        state,
+        version,
+        trigger or Submitted(head.version),
+        draft.submitted_by,
+        moment,
+        running_rollout(version),
+    )
+    changes = [*cancelled, head, version, *opening, *ruling(state, key, moment.now)]
+    return changes, outcome_of(version, evaluation)
+
+
+def _kept(state: State, spec: Job, outcome: Outcome, source: JobSource | None) -> list[Change]:
+    """A version has the last source that it was submitted with, since a comment makes no new version."""
+    assert outcome.version is not None
+    if source is None:
+        return []
+    job, submission = state.jobs.get(spec.key), Submission(spec.key, outcome.version, source)
+    return [] if job and job.sources.get(outcome.version) == submission else [submission]

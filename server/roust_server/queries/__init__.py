@@ -1,0 +1,1 @@
+"""Answers to queries, read from the state."""

@@ -1,0 +1,82 @@
+"""Jobs and their rollouts, summed up."""
+
+from typing import Literal
+
+from roust_protocol.model.records import JobVersion
+from roust_protocol.reasons import NoRoom
+from roust_protocol.views import GroupSummary, JobDetail, JobView, Rollout
+from roust_server.state.group_state import Standing
+from roust_server.state.job_state import JobState
+from roust_server.state.rollouts import rollout_of, tally, unhealthy
+
+_ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed", "cancelled"], str]] = {
+    None: ("running", "Deployment is running"),
+    "successful": ("successful", "Deployment completed successfully"),
+    "failed": ("failed", "Failed due to unhealthy allocations"),
+    "superseded": ("cancelled", "Cancelled due to newer version of job"),
+    "stopped": ("cancelled", "Cancelled because job is stopped"),
+}
+
+
+def job_view(job: JobState) -> JobView:
+    spec, head, evaluation = job.spec, job.head, job.open_evaluation
+    groups = {group.name: GroupSummary(desired=0 if head.stopped else group.count) for group in spec.groups}
+    for (name, _, alloc_status), count in job.census.items():
+        summary = groups.setdefault(name, GroupSummary())
+        setattr(summary, alloc_status, getattr(summary, alloc_status) + count)
+    for name, summary in groups.items():
+        available = job.group(name).cohorts(Standing.AVAILABLE)
+        summary.healthy = sum(
+            len(cohort) for version, cohort in available if head.held or version == head.version
+        )
+        summary.unhealthy = unhealthy(job, name, head.version)
+    for wait in evaluation.waits if evaluation else ():
+        if isinstance(wait, NoRoom) and not wait.for_update:
+            groups[wait.group.name].queued += wait.missing
+    status: Literal["pending", "running", "dead"] = "pending"
+    if job.is_dead:
+        status = "dead"
+    elif any(summary.pending or summary.running or summary.unknown for summary in groups.values()):
+        status = "running"
+    current = job.current
+    return JobView(
+        head.key,
+        spec.name or spec.id,
+        spec.type,
+        spec.priority,
+        spec.datacenters,
+        head.version,
+        current.submitted_at,
+        current.submitted_by,
+        status,
+        head.stopped,
+        groups,
+        evaluation,
+        head.held is not None,
+        spec.node_pool,
+        spec.meta,
+        current.stable,
+        current.created_index,
+        head.created_index,
+        head.modified_index,
+    )
+
+
+def job_detail(job: JobState, version: JobVersion) -> JobDetail:
+    return JobDetail(job_view(job), version)
+
+
+def rollout_view(job: JobState, version: JobVersion) -> Rollout:
+    end = version.rollout_end
+    return Rollout(
+        rollout_of(version),
+        job.head.key,
+        version.version,
+        version.spec.priority,
+        *_ROLLOUT_STATUS[end.how if end else None],
+        end.groups if end else tally(job, version),
+        version.submitted_at,
+        end.at if end else None,
+        version.created_index,
+        version.modified_index,
+    )

@@ -1,0 +1,43 @@
+"""The verdict on a service's current version: it is stable, or its rollout has failed."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from roust_protocol.model.records import JobVersion
+from roust_protocol.reasons import AwaitingExit, RescheduleDelay
+from roust_server.scheduler.plan import Plan
+from roust_server.state.group_state import Standing
+from roust_server.state.job_state import JobState
+from roust_server.state.rollouts import ended, is_healthy, rollout_of, running_rollout
+
+
+def is_unproven(job: JobState) -> bool:
+    version, head = job.current, job.head
+    return version.spec.type == "service" and not (
+        version.stable or version.reported_by or head.stopped or head.held
+    )
+
+
+def verdict(plan: Plan) -> Iterator[JobVersion]:
+    """A failure stops nothing, so a rollout that has failed may yet succeed."""
+    job, version = plan.job, plan.job.current
+    if not is_unproven(job) or plan.has_more or any(isinstance(wait, AwaitingExit) for wait in plan.waits):
+        return
+    if all(is_healthy(job, group) for group in plan.spec.groups):
+        stable = replace(version, stable=True)
+        yield ended(job, stable, "successful", plan.now) if rollout_of(version) else stable
+    elif _has_failure(plan) and running_rollout(version):
+        yield ended(job, version, "failed", plan.now)
+
+
+def _has_failure(plan: Plan) -> bool:
+    """An older version's failure counts only if the new version does not cure it."""
+    delayed = {wait.group.name for wait in plan.waits if isinstance(wait, RescheduleDelay)}
+    for name, allocs in plan.job.groups.items():
+        for known in allocs.allocs(Standing.ENDED, Standing.GIVEN_UP):
+            alloc = plan.allocs.get(known.id, known)
+            counts = alloc.version == plan.version or alloc.given_up_because or name in delayed
+            if alloc.status == "failed" and not alloc.stopped_because and counts:
+                return True
+    return False
