@@ -2,7 +2,7 @@
 
 from typing import assert_never, get_args
 
-from roust_protocol import requests
+from roust_protocol import commands, node_requests, queries, requests
 from roust_protocol.errors import Denied, quoted
 from roust_protocol.model.members import KEYHOLDER, Token
 from roust_protocol.model.rights import EVERY_NAMESPACE, Capability, JobCapability, Rights
@@ -40,9 +40,9 @@ def _demand(token: Token, enough: tuple[Capability, ...], namespace: str) -> Non
 
 
 def _asks_about_nodes_too(body: requests.Body) -> bool:
-    if isinstance(body, requests.PageAllocs):
+    if isinstance(body, queries.PageAllocs):
         return bool(body.node)
-    return isinstance(body, requests.ReadEvents) and "Node" in body.topics
+    return isinstance(body, queries.ReadEvents) and "Node" in body.topics
 
 
 def _unless_filtered(capability: Capability, namespace: str) -> _Need:
@@ -51,77 +51,77 @@ def _unless_filtered(capability: Capability, namespace: str) -> _Need:
 
 
 def _needs(body: requests.Body) -> _Need:
-    if isinstance(body, requests.AboutJob):
+    if isinstance(body, queries.AboutJob):
         return ("read-job",), body.job.namespace
     match body:
-        case requests.GetCluster() | requests.GetOwnToken() | requests.ListNamespaces():
+        case queries.GetCluster() | queries.GetOwnToken() | queries.ListNamespaces():
             return (), ""
-        case requests.GetNamespace():
+        case queries.GetNamespace():
             return get_args(JobCapability), body.name
-        case requests.ListJobs() | requests.PageJobs():
+        case queries.ListJobs() | queries.PageJobs():
             return _unless_filtered("list-jobs", body.namespace)
         case (
-            requests.GetAlloc()
-            | requests.GetAllocDetail()
-            | requests.GetEvaluation()
-            | requests.GetRollout()
-            | requests.PageEvaluations()
-            | requests.PageRollouts()
-            | requests.PageAllocs()
+            queries.GetAlloc()
+            | queries.GetAllocDetail()
+            | queries.GetEvaluation()
+            | queries.GetRollout()
+            | queries.PageEvaluations()
+            | queries.PageRollouts()
+            | queries.PageAllocs()
         ):
             return _unless_filtered("read-job", body.namespace)
-        case requests.ReadEvents():
+        case queries.ReadEvents():
             return _unless_filtered("read-job", body.namespace) if body.topics.keys() - {"Node"} else ((), "")
-        case requests.RunJob() | requests.RevertJob() | requests.StopJob() | requests.EvaluateJob():
+        case commands.RunJob() | commands.RevertJob() | commands.StopJob() | commands.EvaluateJob():
             return ("submit-job",), body.job.namespace
-        case requests.ScaleJob():  # whoever may submit the job could change its count that way
+        case commands.ScaleJob():  # whoever may submit the job could change its count that way
             return ("scale-job", "submit-job"), body.job.namespace
-        case requests.ActOnAlloc():
+        case commands.ActOnAlloc():
             return ("alloc-lifecycle",), body.namespace
-        case requests.GetAllocUsage():
+        case node_requests.GetAllocUsage():
             return ("read-job",), body.namespace
-        case requests.ReadLog():
+        case node_requests.ReadLog():
             return ("read-logs",), body.namespace
-        case requests.OfFile():
+        case node_requests.OfFile():
             return ("read-fs",), body.namespace
-        case requests.OpenExec() | requests.OfSession():
+        case node_requests.OpenExec() | node_requests.OfSession():
             return ("alloc-exec",), body.namespace
         case (
-            requests.ListNodes()
-            | requests.PageNodes()
-            | requests.GetNode()
-            | requests.ListNodeAllocs()
-            | requests.ListDrains()
-            | requests.GetNodeUsage()
-            | requests.GetNodeMeta()
+            queries.ListNodes()
+            | queries.PageNodes()
+            | queries.GetNode()
+            | queries.ListNodeAllocs()
+            | queries.ListDrains()
+            | node_requests.GetNodeUsage()
+            | node_requests.GetNodeMeta()
         ):
             return _READ_NODES, ""
         case (
-            requests.DrainNode()
-            | requests.CancelDrain()
-            | requests.SetEligibility()
-            | requests.PurgeNode()
-            | requests.ApplyNodeMeta()
+            commands.DrainNode()
+            | commands.CancelDrain()
+            | commands.SetEligibility()
+            | commands.PurgeNode()
+            | node_requests.ApplyNodeMeta()
         ):
             return ("node-write",), ""
-        case requests.ListServers():
+        case queries.ListServers():
             return ("operator-read",), ""
-        case requests.EnrolNode():
+        case commands.EnrolNode():
             return ("join-node",), ""
-        case requests.AddServer():
+        case commands.AddServer():
             return ("join-server",), ""
         case (
-            requests.RevokeNode()
-            | requests.RemoveServer()
-            | requests.CreateToken()
-            | requests.RevokeToken()
-            | requests.ListTokens()
-            | requests.ApplyNamespace()
-            | requests.DeleteNamespace()
-            | requests.CollectGarbage()
+            commands.RevokeNode()
+            | commands.RemoveServer()
+            | commands.CreateToken()
+            | commands.RevokeToken()
+            | queries.ListTokens()
+            | commands.ApplyNamespace()
+            | commands.DeleteNamespace()
+            | commands.CollectGarbage()
             | requests.ReadBackup()
-            | requests.RecoverCluster()
-            | requests.ResumeCluster()
+            | commands.RecoverCluster()
+            | commands.ResumeCluster()
         ):
             return ("management",), ""
         case _:

@@ -6,12 +6,12 @@ from itertools import count
 
 from msgspec import Struct
 
+from roust_protocol.commands import Command
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Fingerprint
 from roust_protocol.node_messages import RememberedGroup
 from roust_protocol.reasons import Reason
-from roust_protocol.requests import Command
 from roust_server.state.changes import Change
 
 

@@ -3,8 +3,9 @@ import pytest
 
 from roust import Refused
 from roust_protocol import subjects
+from roust_protocol.commands import RunJob
 from roust_protocol.node_messages import Hello
-from roust_protocol.requests import Reply, Request, RunJob
+from roust_protocol.requests import Reply, Request
 from tests.sim.jobs import service
 from tests.sim.loop import Process
 

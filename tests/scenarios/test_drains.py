@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from roust import Job, Migrate, Refused
-from roust_protocol import requests
+from roust_protocol import queries
 from roust_protocol.model.rights import Rights
 from roust_server.log.lock import LockValue
 from roust_server.queries.answers import answer
@@ -289,7 +289,7 @@ def test_a_drain_names_only_the_jobs_that_the_asker_may_read(sim):
     sim.client.drain_node("n1")
     sim.settle()
     asker = replace(OPERATOR, rights=Rights.parse(["node-read", "read-job"]))
-    for query in (requests.ListDrains(), requests.ListNodes(), requests.GetNode("n1")):
+    for query in (queries.ListDrains(), queries.ListNodes(), queries.GetNode("n1")):
         assert "payroll" in repr(answer(sim.truth, query, OPERATOR, 0))
         seen = repr(answer(sim.truth, query, asker, 0))
         assert "payroll" not in seen and "mine" in seen and seen.count("Hidden") == 1

@@ -8,11 +8,12 @@ from collections import Counter
 import msgspec
 
 from roust_agent.core.alloc import AllocRun
+from roust_protocol.commands import CancelDrain, DrainNode, PurgeNode
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc, Drain, Node
 from roust_protocol.node_messages import Ack, Order, ToNode
 from roust_protocol.reasons import Migrating, Updating
-from roust_protocol.requests import CancelDrain, DrainNode, PurgeNode, Request
+from roust_protocol.requests import Request
 from roust_server.events import Commanded, NodeFellSilent, NodeRecalled, TookOver
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.lock import LockValue

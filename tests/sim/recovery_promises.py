@@ -3,9 +3,9 @@
 import msgspec
 
 from roust_agent.core.node import Memory
+from roust_protocol.commands import RunJob, ScaleJob, StopJob
 from roust_protocol.model.records import Alloc, Node
 from roust_protocol.reasons import Displaced, Migrating, NodeLost, NodeReturned, Requested
-from roust_protocol.requests import RunJob, ScaleJob, StopJob
 from roust_server.events import CollectionDue, DrainsDue, EvaluationDue, NodeFellSilent, NodeRecalled
 
 

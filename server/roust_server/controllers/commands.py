@@ -4,7 +4,7 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from roust_protocol import requests
+from roust_protocol import commands
 from roust_protocol.errors import NotFound, Refused
 from roust_protocol.model.records import Failure, Outcome, Receipt
 from roust_server.controllers import (
@@ -25,7 +25,7 @@ from roust_server.state.changes import Change
 from roust_server.state.lookup import find_node
 from roust_server.state.state import State
 
-_OnANode = requests.DrainNode | requests.CancelDrain | requests.SetEligibility | requests.PurgeNode
+_OnANode = commands.DrainNode | commands.CancelDrain | commands.SetEligibility | commands.PurgeNode
 
 
 def obey(state: State, event: Commanded, moment: Moment) -> list[Change]:
@@ -38,10 +38,10 @@ def obey(state: State, event: Commanded, moment: Moment) -> list[Change]:
     return [*changes, Receipt(event.actor, event.request, moment.now, outcome)]
 
 
-def _by_name(state: State, command: requests.Command) -> requests.Command:
+def _by_name(state: State, command: commands.Command) -> commands.Command:
     """With the name of its node, if it gave an id. A node may be revoked before it has ever been heard."""
     if isinstance(command, _OnANode) or (
-        isinstance(command, requests.RevokeNode) and command.node not in state.members.enrolments
+        isinstance(command, commands.RevokeNode) and command.node not in state.members.enrolments
     ):
         return replace(command, node=find_node(state, command.node).name)
     return command
@@ -51,47 +51,47 @@ def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Cha
     actor = event.actor
     recovery.check_allowed(state, event.command)
     match command := _by_name(state, event.command):
-        case requests.RunJob():
+        case commands.RunJob():
             return submissions.run(state, command, actor, moment)
-        case requests.ScaleJob():
+        case commands.ScaleJob():
             return submissions.scale(state, command, actor, moment)
-        case requests.StopJob():
+        case commands.StopJob():
             return jobs.stop(state, command, actor, moment)
-        case requests.RevertJob():
+        case commands.RevertJob():
             return submissions.revert(state, command, actor, moment)
-        case requests.EvaluateJob():
+        case commands.EvaluateJob():
             return jobs.evaluate(state, command, actor, moment)
-        case requests.ApplyNamespace():
+        case commands.ApplyNamespace():
             return namespaces.apply(state, command), Outcome(command.name)
-        case requests.DeleteNamespace():
+        case commands.DeleteNamespace():
             return namespaces.delete(state, command, moment.now), Outcome(command.name)
-        case requests.CollectGarbage():
+        case commands.CollectGarbage():
             return collector.begin(state, moment.now), Outcome()
-        case requests.ActOnAlloc():
+        case commands.ActOnAlloc():
             return allocs.act(state, command, actor, moment)
-        case requests.DrainNode():
+        case commands.DrainNode():
             return drains.request(state, command, actor, moment), Outcome(command.node)
-        case requests.CancelDrain():
+        case commands.CancelDrain():
             return drains.cancel(state, command, actor, moment.now), Outcome(command.node)
-        case requests.SetEligibility():
+        case commands.SetEligibility():
             return nodes.set_eligibility(state, command, actor), Outcome(command.node)
-        case requests.PurgeNode():
+        case commands.PurgeNode():
             return nodes.purge(state, command, moment.now), Outcome(command.node)
-        case requests.EnrolNode():
+        case commands.EnrolNode():
             return enrolments.enrol(state, command, event, moment.now), Outcome(command.node)
-        case requests.RevokeNode():
+        case commands.RevokeNode():
             return enrolments.revoke(state, command, actor, moment.now)
-        case requests.CreateToken():
+        case commands.CreateToken():
             return tokens.create(state, command, actor, moment.now)
-        case requests.RevokeToken():
+        case commands.RevokeToken():
             return tokens.revoke(state, command), Outcome(command.name)
-        case requests.AddServer():
+        case commands.AddServer():
             return servers.add(state, command), Outcome(command.server.name)
-        case requests.RemoveServer():
+        case commands.RemoveServer():
             return servers.remove(state, command), Outcome(command.name)
-        case requests.RecoverCluster():
+        case commands.RecoverCluster():
             return recovery.begin(state, moment.now), Outcome()
-        case requests.ResumeCluster():
+        case commands.ResumeCluster():
             return recovery.end(state), Outcome(unchanged=not state.cluster.recovering)
         case _:
             assert_never(command)

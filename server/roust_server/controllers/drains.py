@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from roust_protocol.commands import CancelDrain, DrainNode
 from roust_protocol.model.records import Baseline, Drain, DrainNote, Node
-from roust_protocol.requests import CancelDrain, DrainNode
 from roust_server.controllers.drain_waits import recovering, remaining, unaccounted
 from roust_server.events import LockWritten, Moment
 from roust_server.state.changes import Change, RemoveDrain

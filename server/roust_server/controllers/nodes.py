@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from roust_protocol.commands import PurgeNode, SetEligibility
 from roust_protocol.errors import Refused
 from roust_protocol.model.records import Alloc, Fingerprint, Node, NodeStatus
 from roust_protocol.reasons import (
@@ -16,7 +17,6 @@ from roust_protocol.reasons import (
     RestartAnnounced,
     Unheard,
 )
-from roust_protocol.requests import PurgeNode, SetEligibility
 from roust_server.controllers.reports import stored, with_progress
 from roust_server.events import NodeFellSilent, NodeFoundAhead, NodeGreeted, NodeLagged, NodeRestarting
 from roust_server.state.changes import Change, RemoveDrain, RemoveNode

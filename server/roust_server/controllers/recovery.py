@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from roust_protocol import requests
+from roust_protocol import commands
 from roust_protocol.errors import Refused
 from roust_protocol.reasons import Ahead, YetToRejoin, some_of
 from roust_protocol.timings import DAY
@@ -13,16 +13,16 @@ from roust_server.state.state import State
 _WORST_CLOCK = 100 * 365 * DAY
 
 _MovesWork = (
-    requests.RunJob
-    | requests.ScaleJob
-    | requests.RevertJob
-    | requests.StopJob
-    | requests.EvaluateJob
-    | requests.DeleteNamespace
-    | requests.CollectGarbage
-    | requests.ActOnAlloc
-    | requests.DrainNode
-    | requests.CancelDrain
+    commands.RunJob
+    | commands.ScaleJob
+    | commands.RevertJob
+    | commands.StopJob
+    | commands.EvaluateJob
+    | commands.DeleteNamespace
+    | commands.CollectGarbage
+    | commands.ActOnAlloc
+    | commands.DrainNode
+    | commands.CancelDrain
 )
 
 
@@ -41,7 +41,7 @@ def awaited(state: State) -> tuple[str, ...]:
     return tuple(node.name for node in nodes if node.status in ("rejoining", "ahead"))
 
 
-def check_allowed(state: State, command: requests.Command) -> None:
+def check_allowed(state: State, command: commands.Command) -> None:
     if not (state.cluster.recovering and isinstance(command, _MovesWork)):
         return
     nodes = some_of(awaited(state)) or "any nodes that it does not know of"

@@ -2,9 +2,9 @@
 
 import re
 
+from roust_protocol.commands import AddServer, RemoveServer
 from roust_protocol.errors import Refused, quoted
 from roust_protocol.model.members import Server
-from roust_protocol.requests import AddServer, RemoveServer
 from roust_protocol.subjects import check_name
 from roust_server.state.changes import Change, RemoveMember
 from roust_server.state.lookup import find_server

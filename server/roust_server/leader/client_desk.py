@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from roust_protocol.commands import CollectGarbage, Command, EnrolNode
 from roust_protocol.errors import Denied
-from roust_protocol.requests import CollectGarbage, Command, EnrolNode, NodeRequest, ReadBackup
+from roust_protocol.node_requests import NodeRequest
+from roust_protocol.requests import ReadBackup
 from roust_server.access import authorise
 from roust_server.events import Commanded, Event
 from roust_server.leader.backup_desk import BackupDesk

@@ -4,11 +4,11 @@ from math import ceil
 
 from msgspec import json
 
+from roust_protocol.commands import AddServer, CreateToken, EnrolNode
 from roust_protocol.errors import Refused
 from roust_protocol.keys import Claims
 from roust_protocol.model.members import Enrolment, digest_of
 from roust_protocol.node_messages import Renewed
-from roust_protocol.requests import AddServer, CreateToken, EnrolNode
 from roust_protocol.views import Admission, Issued
 from roust_server.bus.authority import Authority
 from roust_server.events import CredentialRenewed
