@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import AwaitingExit, NoRoom, RescheduleDelay, Wait, counted
+from roust_protocol.reasons import counted
 from roust_protocol.views import JobView
+from roust_protocol.waits import AwaitingExit, NoRoom, RescheduleDelay, Wait
 
 FAILED = 1
 NO_ROOM = 2

@@ -8,7 +8,7 @@ from roust.administrator import Backup
 from roust_agent.core import recollection
 from roust_protocol.bus import MAX_MESSAGE
 from roust_protocol.model.records import Action
-from roust_protocol.reasons import Held
+from roust_protocol.waits import Held
 from roust_server.events import NodeRecalled
 from roust_server.log.backups import BackupCut
 from tests.sim.cluster import AUTHORITY

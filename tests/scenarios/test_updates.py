@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from roust import Job, Refused, Restart, Update
-from roust_protocol.reasons import NoRoom, Paced
+from roust_protocol.waits import NoRoom, Paced
 from tests.sim.jobs import NO_RESTARTS, group, service
 
 

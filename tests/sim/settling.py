@@ -5,7 +5,7 @@ from collections import Counter
 import msgspec
 
 from roust_protocol.model.job import Amounts
-from roust_protocol.reasons import NoRoom
+from roust_protocol.waits import NoRoom
 from roust_server.log.lock import LockValue
 from tests.sim.jobs import work_of
 

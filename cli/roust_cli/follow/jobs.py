@@ -13,8 +13,8 @@ from roust_cli.terminal import say
 from roust_cli.wording import short
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Outcome
-from roust_protocol.reasons import RescheduleDelay
 from roust_protocol.views import JobView
+from roust_protocol.waits import RescheduleDelay
 
 
 def report(job: JobKey, outcome: Outcome, change: str) -> None:

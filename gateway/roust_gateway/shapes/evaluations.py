@@ -4,7 +4,7 @@ from roust_gateway.shapes.common import Json, indexes, nanoseconds
 from roust_protocol import reasons
 from roust_protocol.model.ids import node_id
 from roust_protocol.model.records import Evaluation
-from roust_protocol.reasons import NoRoom
+from roust_protocol.waits import NoRoom
 
 _STATUSES = {"pending": "pending", "superseded": "canceled"}
 _TRIGGERS: dict[type, str] = {

@@ -12,7 +12,8 @@ from roust_protocol.errors import Conflict, Denied, NotFound, Refused
 from roust_protocol.model.ids import node_id
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey, JobType
 from roust_protocol.model.progress import Count, Progress, Text, Time
-from roust_protocol.reasons import Heard, Held, Reason, Wait
+from roust_protocol.reasons import Heard, Reason
+from roust_protocol.waits import Held, Wait
 
 Labels = Annotated[dict[Text, Text], Meta(max_length=512)]
 

@@ -8,7 +8,8 @@ from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Evaluation, JobHead
 from roust_protocol.model.stamps import Stamp
 from roust_protocol.node_messages import Remembered, RememberedGroup
-from roust_protocol.reasons import Adopted, Divergence, Held, Rechecked
+from roust_protocol.reasons import Adopted, Rechecked
+from roust_protocol.waits import Divergence, Held
 from roust_server.controllers.reported_versions import ReportedVersions
 from roust_server.controllers.reports import with_progress
 from roust_server.state.changes import Change

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from roust_protocol.model.job import GroupKey
 from roust_protocol.model.records import Alloc, Drain
-from roust_protocol.reasons import (
-    Ahead,
+from roust_protocol.reasons import Ahead, YetToRejoin
+from roust_protocol.waits import (
     AwaitingBatch,
     AwaitingExit,
     AwaitingLeftovers,
@@ -18,7 +18,6 @@ from roust_protocol.reasons import (
     Recovering,
     RoomIsQueued,
     Wait,
-    YetToRejoin,
 )
 from roust_server.scheduler.feasibility import Needs
 from roust_server.state.columns import Kind

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from roust_protocol.model.job import Amounts, JobKey
 from roust_protocol.model.records import Evaluation
-from roust_protocol.reasons import NoRoom
+from roust_protocol.waits import NoRoom
 from roust_server.scheduler.feasibility import Needs
 from roust_server.state.columns import Kind
 from roust_server.state.state import State

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from roust_protocol.model.records import JobVersion
-from roust_protocol.reasons import NoRoom
 from roust_protocol.views import GroupSummary, JobDetail, JobView, Rollout
+from roust_protocol.waits import NoRoom
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.rollouts import rollout_of, tally, unhealthy

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from roust_protocol.model.job import GroupKey, JobKey
 from roust_protocol.model.members import Token
 from roust_protocol.model.records import Drain, Node
-from roust_protocol.reasons import Held, Hidden, Wait
 from roust_protocol.views import NodeView
+from roust_protocol.waits import Held, Hidden, Wait
 from roust_server.controllers.drain_waits import explained
 from roust_server.state.state import State
 

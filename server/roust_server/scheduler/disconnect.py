@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import AwaitingReturn, JobStopped, NodeLost, NodeReturned
+from roust_protocol.reasons import JobStopped, NodeLost, NodeReturned
+from roust_protocol.waits import AwaitingReturn
 from roust_server.scheduler.gate import dismiss
 from roust_server.scheduler.plan import Plan
 from roust_server.state.group_state import GroupState, Standing

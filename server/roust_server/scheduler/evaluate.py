@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from roust_protocol.model.job import GroupKey
 from roust_protocol.model.records import Alloc, Evaluation, EvaluationStatus
-from roust_protocol.reasons import AwaitingExit, GroupRemoved, JobStopped, NoRoom
+from roust_protocol.reasons import GroupRemoved, JobStopped
+from roust_protocol.waits import AwaitingExit, NoRoom
 from roust_server.events import EvaluationDue, Moment
 from roust_server.scheduler.gate import dismiss, evict_by_force
 from roust_server.scheduler.plan import Plan

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import Migrating, Paced, Reason, Requested, Updating
+from roust_protocol.reasons import Migrating, Reason, Requested, Updating
+from roust_protocol.waits import Paced
 from roust_server.scheduler.plan import Plan
 from roust_server.state.group_state import Cohort, Standing, in_order
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import (
-    AwaitingSelfStop,
     BelowCount,
     Migrating,
     NodeLost,
@@ -17,10 +16,10 @@ from roust_protocol.reasons import (
     Reason,
     Replaces,
     Rescheduled,
-    RescheduleDelay,
     SelfStopped,
     Updating,
 )
+from roust_protocol.waits import AwaitingSelfStop, RescheduleDelay
 from roust_server.scheduler.disconnect import self_stopped_at
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reschedule import counted_reschedules, reschedule_time

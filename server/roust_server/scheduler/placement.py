@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from roust_protocol.model.job import Amounts, Group, GroupKey, Job
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import NoRoom, Shortage
+from roust_protocol.waits import NoRoom, Shortage
 from roust_server.scheduler.feasibility import Needs
 from roust_server.state.columns import NodeColumns
 

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from roust_protocol.model.compare import changes_forcing_replacement
 from roust_protocol.model.job import Group, GroupKey
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import Reason, Updating, Wait
+from roust_protocol.reasons import Reason, Updating
+from roust_protocol.waits import Wait
 from roust_server.events import Moment
 from roust_server.scheduler.placement import Room
 from roust_server.state.group_state import Standing

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from roust_protocol.model.records import JobVersion
-from roust_protocol.reasons import AwaitingExit, RescheduleDelay
+from roust_protocol.waits import AwaitingExit, RescheduleDelay
 from roust_server.scheduler.plan import Plan
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
