@@ -15,10 +15,12 @@ from roust_protocol.hcl.syntax import Attribute, Body
 from roust_protocol.hcl.values import Value, as_bool, as_integer, as_list, as_map, as_number, as_string
 from roust_protocol.model.declaration import Block, Declared, Field, declared_fields, noun_of, shape_of
 from roust_protocol.model.declared_checks import unsupported
-from roust_protocol.model.findings import FieldPath
+from roust_protocol.model.findings import MAX_PROBLEMS, FieldPath
 from roust_protocol.model.job import Job, Task
 from roust_protocol.nomad_json.encoding import encode_value
 from roust_protocol.nomad_json.keys import NANOSECONDS, Document
+
+MAX_DECODED = 16_000_000  # characters, with the copies that shorthands make
 
 _SCHEMALESS = dict[str, Any]  # the type of a block that is passed on as it is written, such as config
 
@@ -31,6 +33,7 @@ class Decoder:
         self.failed: set[FieldPath] = set()  # fields that were left out for a problem
         self._problems = problems
         self._places: dict[FieldPath, Place] = {}
+        self._decoded = 0
 
     def place_of(self, path: FieldPath) -> Place:
         while path not in self._places:
@@ -66,6 +69,8 @@ class Decoder:
     ) -> Declared | None:
         """The field that a name stands for, unless the name is refused."""
         fields = _written_fields(kind)
+        if len(self._problems) > MAX_PROBLEMS:
+            raise place.error("there are more problems than these", "fix them and try again")
         if not (declared := fields.get(name)):
             self._problems.append(_unknown(name, block.split()[-1] if path else block, fields, place))
             # The field that was meant is not missing as well.
@@ -137,10 +142,15 @@ class Decoder:
         try:
             with blaming(attribute.place, str(path[-1])):
                 value = unwrap(attribute.value)
-                return {} if value is None else {key: convert(value)}
+                entry = {} if value is None else {key: convert(value)}
         except SpecError as error:
             self._fail(path, *error.problems)
             return {}
+        self._decoded += len(str(entry))
+        if self._decoded > MAX_DECODED:
+            cause = f"the job comes to more than {MAX_DECODED} characters"
+            raise attribute.place.error(cause, "move large values into files that the tasks read")
+        return entry
 
 
 def _convert(kind: Any, field: Field, value: Value) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from roust_protocol.errors import Problem, SpecError
 from roust_protocol.hcl.decoder import Decoder
@@ -13,13 +13,12 @@ from roust_protocol.hcl.language import evaluate_config, evaluate_job
 from roust_protocol.hcl.source import Place, collecting, read_text
 from roust_protocol.model.declared_checks import check_block
 from roust_protocol.model.findings import FieldPath, Finding, Report
-from roust_protocol.model.job import DEFAULT_RESTART, Job
+from roust_protocol.model.job import Job
 from roust_protocol.model.records import JobSource
 from roust_protocol.model.validation import examine_job
-from roust_protocol.nomad_json import decode_job, encode_job
 from roust_protocol.nomad_json.decoding import B, read_block, read_job_document
-from roust_protocol.nomad_json.keys import Document
-from roust_protocol.nomad_json.output import with_blanks
+from roust_protocol.nomad_json.keys import Document, path_text
+from roust_protocol.nomad_json.output import with_blanks, with_defaults
 
 
 class Inputs(TypedDict, total=False):
@@ -75,19 +74,14 @@ def output_job(text: str, *, filename: str, **inputs: Unpack[Inputs]) -> Documen
     with collecting(problems):
         draft = _draft(text, filename, "default", inputs, problems)
         if not problems:
-            return {"Job": with_blanks(Job, draft.document)}
+            return _printable({"Job": with_blanks(Job, draft.document)}, Place(filename))
     raise _in_order(problems)
 
 
 def parse_job(text: str, *, variables: str = "", canonicalize: bool = False) -> Document:
     """What `/v1/jobs/parse` returns. `variables` is the text of a variable file. It reads no files."""
     data: Document = output_job(text, filename="input.hcl")["Job"]
-    if not canonicalize:
-        return data
-    job = decode_job(data)
-    # An unknown type has no defaults of its own, and is not refused until the job is validated.
-    typed = job if job.type in DEFAULT_RESTART else structs.replace(job, type="service")
-    return encode_job(typed) | {"Type": job.type, "Update": typed.update and data["Update"]}
+    return with_defaults(data) if canonicalize else data
 
 
 def load_config(path: Path, kind: type[B]) -> B:
@@ -116,12 +110,23 @@ def _draft(text: str, filename: str, namespace: str, inputs: Inputs, problems: l
     else:
         file = JsonFile(text, filename)
         document, place_of = file.document, file.place_of
+    job = None
     with Report() as report:
         job = read_job_document(document, namespace, report)
-        problems += _located(report.errors, place_of)
-        failed = decoder.failed | {error.path for error in report.errors}
-        return _Draft(document, job, place_of, failed, decoder.warnings)
-    raise SpecError(_located(report.errors, place_of))
+    named = [error._replace(cause=f"{path_text(error.path)}: {error.cause}") for error in report.errors]
+    if job is None:
+        raise SpecError(_located(named, place_of))
+    problems += _located(named, place_of)
+    return _Draft(document, job, place_of, decoder.failed | {e.path for e in named}, decoder.warnings)
+
+
+def _printable(document: Document, file: Place) -> Document:
+    try:
+        json.encode(document)
+    except UnicodeEncodeError as error:
+        cause = f"holds U+{ord(error.object[error.start]):04X}, which is half of a character"
+        raise file.error(cause, "remove it") from None
+    return document
 
 
 def _source(text: str, inputs: Inputs) -> JobSource:

@@ -16,7 +16,6 @@ from roust_protocol.model.placement import Affinity, Constraint
 _Body = Body[Outcome]
 
 _MATCHES = ("regexp", "version", "semver", "set_contains")
-_FOR_EVERY_TASK = ("vault", "secret")
 
 
 def spelt_out(kind: type[Block], body: _Body) -> _Body:
@@ -27,21 +26,19 @@ def _job(job: _Body) -> _Body:
     """A task outside a group gets one of its own, and the label is also the job's name."""
     own_groups = [Body(b.place, "group", b.labels, {}, [b]) for b in job.blocks if b.type == "task"]
     job = replace(job, blocks=own_groups + [block for block in job.blocks if block.type != "task"])
-    return _handed_down(_with_default(job, "name", job.labels[0]) if job.labels else job, "group")
+    return _vault_handed_down("group", _with_default(job, "name", job.labels[0]) if job.labels else job)
 
 
-def _handed_down(body: _Body, heir: str) -> _Body:
-    """Blocks that stand for a copy in each task that has none."""
-    shared = [block for block in body.blocks if block.type in _FOR_EVERY_TASK]
+def _vault_handed_down(heir: str, body: _Body) -> _Body:
+    """It stands for a copy in each task that has none."""
+    shared = [block for block in body.blocks if block.type == "vault"][:2]  # a second one is refused
 
-    def with_copies(block: _Body) -> _Body:
-        own = {inner.type for inner in block.blocks}
-        return replace(block, blocks=[*block.blocks, *(copy for copy in shared if copy.type not in own)])
+    def with_copy(block: _Body) -> _Body:
+        if block.type != heir or any(inner.type == "vault" for inner in block.blocks):
+            return block
+        return replace(block, blocks=[*block.blocks, *shared])
 
-    if not shared:
-        return body
-    others = (block for block in body.blocks if block.type not in _FOR_EVERY_TASK)
-    return replace(body, blocks=[with_copies(block) if block.type == heir else block for block in others])
+    return replace(body, blocks=[with_copy(b) for b in body.blocks if b.type != "vault"]) if shared else body
 
 
 def _each_inner(rewrite: Callable[[_Body], _Body], body: _Body) -> _Body:
@@ -68,7 +65,7 @@ def _periodic(body: _Body) -> _Body:
 
 def _operator_as_name(operators: tuple[str, ...], body: _Body) -> _Body:
     """`version = ">= 2"` is the operator "version" with the value ">= 2"."""
-    attributes = dict(body.attributes)
+    attributes = {name: a for name, a in body.attributes.items() if (name, a.value) != ("operator", "")}
     for operator in operators:
         if (operand := attributes.pop(operator, None)) and operand.value not in (None, ""):
             attributes["operator"] = Attribute(operand.place, operator)
@@ -88,7 +85,7 @@ def _with_default(body: _Body, name: str, value: str) -> _Body:
 
 _REWRITES: dict[type[Block], Callable[[_Body], _Body]] = {
     Job: _job,
-    Group: partial(_handed_down, heir="task"),
+    Group: partial(_vault_handed_down, "task"),
     Task: partial(_each_inner, _in_task),
     Network: partial(_each_inner, _in_network),
     Periodic: _periodic,

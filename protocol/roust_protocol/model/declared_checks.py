@@ -67,13 +67,12 @@ def field_check(declared: Declared, noun: str) -> Check:
     field, default, check_type = declared.field, declared.default, _type_check(declared.type, declared.field)
 
     def check_supported(value: Any, path: FieldPath, report: Report) -> None:
-        if value == default or (value == [] and not default):
-            return
-        if not field.only or value in field.only:
+        changes_nothing = value == default or (value == [] and not default)
+        if not changes_nothing and (not field.only or value in field.only):
             many = declared.block and isinstance(value, tuple | list)
             for here in ((*path, index) for index in range(len(value))) if many else [path]:
                 report.add(unsupported(declared, noun, here, value))
-        if field.later:  # what it holds may be refused for good
+        if changes_nothing or field.later:  # what a planned block holds may be refused for good
             check_type(value, path, report)
 
     def check_deprecated(value: Any, path: FieldPath, report: Report) -> None:

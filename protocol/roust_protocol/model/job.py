@@ -140,6 +140,7 @@ class Group(Block, frozen=True, kw_only=True):
     ] = None
 
     consul: Annotated[Consul | None, Field(never=_NO_CONSUL)] = None
+    secrets: Annotated[Any, Field(hcl="secret", unset="absent", never=_SECRET)] = None
     scaling: Annotated[Scaling | None, Field(never=_SCALE)] = None
     max_client_disconnect: Annotated[
         float, Field(duration=True, served=None, never="set disconnect.lost_after")
@@ -237,6 +238,7 @@ class Job(Block, frozen=True, kw_only=True):
     ] = ()
 
     all_at_once: Annotated[bool, Field(never="remove it, and allocs are placed as they fit")] = False
+    secrets: Annotated[Any, Field(hcl="secret", unset="absent", never=_SECRET)] = None
     multiregion: Annotated[Any, Field(never="run the job on each cluster")] = None
     ui: Annotated[Any, Field(json="UI", never="put the description and links in meta")] = None
 

@@ -10,9 +10,9 @@ from roust_protocol.errors import Problem, SpecError, did_you_mean, quoted
 from roust_protocol.model.declaration import Block, Declared, Field, declared_fields, noun_of, shape_of
 from roust_protocol.model.declared_checks import WORDS
 from roust_protocol.model.drivers import DRIVER_SCHEMAS
-from roust_protocol.model.findings import FieldPath, Finding, Report, dotted
-from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Group, Job, Task
-from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document, json_path
+from roust_protocol.model.findings import FieldPath, Finding, Report
+from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Group, Job, Migrate, Task, Update
+from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document, path_text
 
 MAX_MEMBERS = 10_000  # blocks in one list; reading more would only delay their refusal
 
@@ -26,6 +26,7 @@ _TYPE_POLICIES: dict[str, _Policies] = {
     job_type: {type(policy): policy for policy in (restart, DEFAULT_RESCHEDULE[job_type])}
     for job_type, restart in DEFAULT_RESTART.items()
 }
+_TYPE_POLICIES["service"] |= {Update: Update(), Migrate: Migrate()}
 
 
 def decode_job(data: Document, *, namespace: str = "default") -> Job:
@@ -37,9 +38,7 @@ def decode_job(data: Document, *, namespace: str = "default") -> Job:
         job = read_job_document(data, namespace, report)
         if not report.errors:
             return job
-    raise SpecError(
-        [Problem(dotted(("Job", *json_path(e.path))), e.cause, e.cure, e.path) for e in report.errors]
-    )
+    raise SpecError([Problem(path_text(e.path), e.cause, e.cure, e.path) for e in report.errors])
 
 
 def read_job_document(data: object, namespace: str, report: Report) -> Job:
@@ -73,7 +72,8 @@ def _keys(kind: type[Block]) -> dict[str, _Key | None]:
     keys: dict[str, _Key | None] = {key: None for key, extra in EXTRAS.get(kind, {}).items() if extra.ignored}
     for declared in declared_fields(kind):
         convert = None if declared.block else _converter(declared.type, declared.field)
-        keys[declared.json] = _Key(declared, declared.name, convert, declared.unset == "zero")
+        zero_is_unset = declared.unset == "zero" or declared.type is Any
+        keys[declared.json] = _Key(declared, declared.name, convert, zero_is_unset)
     return keys | {key.lower(): meaning for key, meaning in keys.items()}
 
 
@@ -102,7 +102,7 @@ def _read_keys(kind: type[Block], data: object, path: FieldPath, report: Report)
             try:
                 values[name] = convert(value)
             except ValueError as error:
-                report.add(Finding((*path, name), f"{declared.json}: {error}"))
+                report.add(Finding((*path, name), str(error)))
     return values, nested
 
 
@@ -112,8 +112,10 @@ def _build(
     # Policies go first, since the groups and tasks beside them inherit from them.
     for name, (declared, data) in nested.items():
         if declared.field.inherited and declared.block:
-            values[name] = read_block(declared.block, data, (*path, name), policies, report)
-            policies = policies | {declared.block: values[name]}
+            policy = read_block(declared.block, data, (*path, name), policies, report)
+            # Nomad's server copies each policy into every heir, and that need not be stored.
+            values[name] = None if policy == policies.get(declared.block) else policy
+            policies = policies | {declared.block: policy}
     for name, (declared, data) in nested.items():
         if name not in values:
             values[name] = _read_inner(declared, data, (*path, name), policies, report)
@@ -130,10 +132,10 @@ def _read_inner(declared: Declared, data: Any, path: FieldPath, policies: _Polic
     if declared.origin is not tuple:
         return read_block(kind, data, path, policies, report)
     if not isinstance(data, dict if keyed else list):
-        report.add(Finding(path, f"{declared.json}: {_mismatch('an object' if keyed else 'a list', data)}"))
+        report.add(Finding(path, str(_mismatch("an object" if keyed else "a list", data))))
         return ()
     if len(data) > MAX_MEMBERS:
-        report.add(Finding(path, f"{declared.json} holds more than {MAX_MEMBERS} blocks", "split the job"))
+        report.add(Finding(path, f"holds more than {MAX_MEMBERS} blocks", "split the job"))
         return ()
     members = enumerate(data.values() if keyed else data)
     return tuple([read_block(kind, member, (*path, index), policies, report) for index, member in members])

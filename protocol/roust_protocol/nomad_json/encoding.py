@@ -17,7 +17,9 @@ def encode_job(job: Job) -> Document:
     """As `GET /v1/job/:id` returns it, with blanks for its status, version, times and indexes."""
     groups = tuple([_with_policies(job, group) for group in job.groups])
     name = job.name or job.id
-    data = _encode(structs.replace(job, name=name, groups=groups, reschedule=None, update=None, migrate=None))
+    data = encode_block(
+        structs.replace(job, name=name, groups=groups, reschedule=None, update=None, migrate=None)
+    )
     data["Update"] = _update_summary(job)
     return data
 
@@ -48,10 +50,10 @@ def _update_summary(job: Job) -> Document:
     update = job.update or Update()
     paced = update.max_parallel and job.type in ("service", "system")
     kept = ("Stagger", "MaxParallel") if paced else ()
-    return {key: value if key in kept else type(value)() for key, value in _encode(update).items()}
+    return {key: value if key in kept else type(value)() for key, value in encode_block(update).items()}
 
 
-def _encode(block: Block) -> Document:
+def encode_block(block: Block) -> Document:
     defaults, fields = _plan(type(block))
     data = defaults.copy()
     for value, (key, default, encode) in zip(structs.astuple(block), fields, strict=False):
@@ -79,9 +81,9 @@ def _plan(kind: type[Block]) -> tuple[Document, list[tuple[str, Any, _Encode]]]:
 
 def _encoder(declared: Declared) -> _Encode:
     if declared.field.keyed:
-        return lambda blocks: {block.name: _encode(block) for block in blocks}
+        return lambda blocks: {block.name: encode_block(block) for block in blocks}
     if declared.block:
-        return (lambda blocks: list(map(_encode, blocks))) if declared.origin is tuple else _encode
+        return (lambda blocks: list(map(encode_block, blocks))) if declared.origin is tuple else encode_block
     if declared.field.duration:
         return lambda seconds: round(seconds * NANOSECONDS)
     return _as_json if declared.origin in (tuple, dict) else lambda value: value

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from roust_protocol.model.declaration import Block, Declared, declared_fields
-from roust_protocol.model.findings import FieldPath
+from roust_protocol.model.findings import FieldPath, dotted
 from roust_protocol.model.job import Job
 from roust_protocol.model.networking import Network
 from roust_protocol.model.unplanned import Scaling
@@ -46,6 +46,10 @@ EXTRAS: dict[type[Block], dict[str, Extra]] = {
 def fields_by_key(kind: type[Block]) -> dict[str, Declared]:
     """By their keys in lower case: Go matches keys in any case."""
     return {declared.json.lower(): declared for declared in declared_fields(kind)}
+
+
+def path_text(path: FieldPath) -> str:
+    return dotted(("Job", *json_path(path)))
 
 
 def json_path(path: FieldPath) -> FieldPath:
