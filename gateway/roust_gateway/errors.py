@@ -2,7 +2,17 @@
 
 from starlette.responses import PlainTextResponse
 
-from roust_protocol.errors import Denied, NotFound, RoustError, Unreachable
+from roust_protocol.errors import Conflict, Denied, NotFound, RoustError, Unreachable
+
+_NOMADS_WORDS = {
+    "job": "job not found",
+    "alloc": "alloc not found",
+    "evaluation": "eval not found",
+    "node": "node not found",
+    "rollout": "deployment not found",
+    "namespace": "Namespace not found",
+}
+_PARAMETERS = ("task", "group")  # a wrong one makes a bad request, of a thing that does exist
 
 
 class HttpError(RoustError):
@@ -17,23 +27,15 @@ def explained(error: RoustError) -> tuple[int, str]:
             return error.status, str(error)
         case Denied():
             return 403, f"Permission denied: {str(error).removeprefix('permission denied: ')}"
-        case NotFound():
-            kind, quote, _ = str(error).partition(' "')
-            known = quote and kind in _NOMADS_WORDS and '" not found' in str(error)
-            return 404, f"{_NOMADS_WORDS[kind]} not found: {error}" if known else str(error)
+        case NotFound() if getattr(error, "kind", "") in _NOMADS_WORDS:
+            return 404, f"{_NOMADS_WORDS[error.kind]}: {error}"
+        case NotFound() if getattr(error, "kind", "") not in _PARAMETERS:
+            return 404, str(error)
+        case Conflict():
+            return 409, str(error)
         case Unreachable():
             return 503, f"No cluster leader: {error}"
     return 400, str(error)
-
-
-_NOMADS_WORDS = {
-    "job": "job",
-    "alloc": "alloc",
-    "evaluation": "eval",
-    "node": "node",
-    "rollout": "deployment",
-    "namespace": "Namespace",
-}
 
 
 def error_response(error: RoustError) -> PlainTextResponse:

@@ -79,12 +79,10 @@ class ServedSocket:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         socket = WebSocket(scope, receive, send)
         with suppress(WebSocketDisconnect):
+            await socket.accept()  # Nomad's clients look for a refusal in the closing frame
             try:
                 async with self._clients.of(await self._token(socket)) as client:
-                    call = Call(socket, client)
-                    if socket.application_state == WebSocketState.CONNECTING:
-                        await socket.accept()
-                    await self._handler(call, socket)
+                    await self._handler(Call(socket, client), socket)
             except RoustError as error:
                 await self._refuse(socket, error)
 
@@ -92,7 +90,6 @@ class ServedSocket:
         """A browser can set no header on a socket, so it sends the token as its first message."""
         if socket.query_params.get("ws_handshake", "").lower() not in ("1", "t", "true"):
             return _token_of(socket)
-        await socket.accept()
         try:
             async with asyncio.timeout(_HANDSHAKE_PATIENCE):
                 message = await socket.receive()
@@ -102,9 +99,7 @@ class ServedSocket:
             raise HttpError(400, 'the first message must be {"version": 1, "auth_token": TOKEN}') from None
 
     async def _refuse(self, socket: WebSocket, error: RoustError) -> None:
-        if socket.application_state == WebSocketState.CONNECTING:
-            await socket.send_denial_response(error_response(error))
-        elif socket.application_state == socket.client_state == WebSocketState.CONNECTED:
+        if socket.application_state == socket.client_state == WebSocketState.CONNECTED:
             reason = explained(error)[1].encode(errors="replace")[:_LONGEST_REASON]
             await socket.close(_POLICY_VIOLATION, reason.decode(errors="ignore"))
 

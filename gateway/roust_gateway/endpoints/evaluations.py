@@ -40,7 +40,7 @@ async def read(call: Call) -> object:
             for row in (row for row in rows if row["ID"].startswith(wanted)):
                 related = [other for other in rows if other is not row]
                 return row | {"RelatedEvals": related or None} if call.flag("related") else row
-    raise NotFound(f"evaluation {quoted(wanted)} not found; `nomad eval list` lists them")
+    raise NotFound(f"evaluation {quoted(wanted)} not found; `nomad eval list` lists them", "evaluation")
 
 
 async def _list(call: Call, query: PageEvaluations) -> object:

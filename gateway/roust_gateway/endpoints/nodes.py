@@ -12,7 +12,7 @@ from roust_gateway.shapes.common import Json
 from roust_gateway.shapes.nodes import node_resources, node_stub, whole_node
 from roust_protocol import commands
 from roust_protocol.model.records import Labels, Node
-from roust_protocol.queries import GetNode, PageNodes
+from roust_protocol.queries import GetNode, ListNodes, PageNodes
 from roust_protocol.views import NodeView, Page
 
 routes = Routes()
@@ -43,6 +43,14 @@ async def list_nodes(call: Call) -> object:
     return await listing(
         call, PageNodes(), Page[Node], lambda page: [[stub(n)] for n in page.rows], whole_node
     )
+
+
+@routes.get("/v1/node/pools")
+async def list_pools(call: Call) -> object:
+    """A pool exists by having a node."""
+    views = await call.watch(ListNodes(), list[NodeView])
+    pools = sorted({"all", "default", *(view.node.fingerprint.pool for view in views)})
+    return [{"Name": pool, "Description": ""} for pool in pools if pool.startswith(call.text("prefix"))]
 
 
 @routes.get("/v1/node/{id}")

@@ -4,7 +4,6 @@ import asyncio
 from typing import Any
 
 from msgspec import field
-from roust_protocol.nomad_json import decode_job
 
 from roust_gateway.bodies import Body, decoded
 from roust_gateway.call import Call
@@ -17,6 +16,7 @@ from roust_protocol.model.job import Job
 from roust_protocol.model.progress import Count
 from roust_protocol.model.records import JobSource
 from roust_protocol.model.validation import check_job
+from roust_protocol.nomad_json import decode_job
 
 routes = Routes()
 
@@ -105,7 +105,7 @@ def _parsed(body: _Parsing) -> object:
 
 def _job_in(body: _WithJob, call: Call) -> Job:
     """As in Nomad, the request's namespace overrides the job's."""
-    if not body.job:
+    if body.job is None:
         raise HttpError(400, 'Job must be specified: send {"Job": {...}}')
     data = body.job
     if namespace := call.text("namespace") or body.namespace:
