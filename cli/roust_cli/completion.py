@@ -34,7 +34,7 @@ def names_in_cluster(kind: str, ctx: click.Context, start: str) -> list[Completi
 async def _ask(kind: str, namespace: str | None, start: str) -> Iterable[tuple[str, str]]:
     async with Client.connect(namespace=namespace) as client:
         if kind == "job":
-            return ((job.key.id, job.status) for job in await client.jobs())
+            return ((job.key.id, job.status) for job in await client.jobs(prefix=start, limit=_MOST))
         if kind == "node":
             return ((view.node.name, view.node.status) for view in await client.nodes())
         if kind == "namespace":
@@ -44,4 +44,4 @@ async def _ask(kind: str, namespace: str | None, start: str) -> Iterable[tuple[s
             return ((short(found.id), found.status) for found in evaluations)
         by_id, newest = await asyncio.gather(*(client.allocs(prefix=p, limit=_MOST) for p in (start, "")))
         names = ((alloc.name, f"on {alloc.node}") for alloc in reversed(newest) if start)
-        return [*((short(alloc.id), f"{alloc.name}, {alloc.status}") for alloc in by_id), *names]
+        return [*((short(alloc.id), f"{alloc.name} is {alloc.status}") for alloc in by_id), *names]

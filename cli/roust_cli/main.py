@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 COMMANDS = {
     "job": "Run, inspect, scale, revert and stop jobs.",
-    "alloc": "Inspect, stop, restart and signal allocs.",
-    "node": "Inspect, drain and remove nodes.",
+    "alloc": "Inspect, enter, stop, restart and signal allocs.",
+    "node": "Inspect, label, drain and remove nodes.",
     "eval": "See the scheduler's work on a job.",
     "namespace": "Create, list and delete namespaces.",
     "system": "Collect the cluster's garbage.",
@@ -56,9 +56,12 @@ class _LazyGroup(Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         from click.shell_completion import CompletionItem
 
-        fitting = (name for name in COMMANDS if name.startswith(incomplete))
+        # click's script for fish ends a description at its first comma.
+        fitting = {
+            name: about.replace(",", "") for name, about in COMMANDS.items() if name.startswith(incomplete)
+        }
         flags = click.Command.shell_complete(self, ctx, incomplete)
-        return [*(CompletionItem(name, help=COMMANDS[name]) for name in fitting), *flags]
+        return [*(CompletionItem(name, help=about) for name, about in fitting.items()), *flags]
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

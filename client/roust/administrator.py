@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from roust.caller import Caller
-from roust_protocol import requests
+from roust_protocol import commands, queries, requests
 from roust_protocol.credentials import Credential
 from roust_protocol.errors import NotFound, Refused
 from roust_protocol.health import ServerHealth
@@ -31,10 +31,10 @@ class Backup(NamedTuple):
 
 class Administrator(Caller):
     async def cluster(self) -> Cluster:
-        return await self._call(requests.GetCluster(), Cluster)
+        return await self._call(queries.GetCluster(), Cluster)
 
     async def roster(self) -> Roster:
-        return await self._call(requests.ListServers(), Roster)
+        return await self._call(queries.ListServers(), Roster)
 
     async def health(self) -> list[ServerHealth]:
         """It needs no leader. The dev cluster's servers report none."""
@@ -44,7 +44,7 @@ class Administrator(Caller):
         """It must have stopped, which shows that the others can do without it."""
         if any(server.name == name and server.up for server in await self.health()):
             raise Refused(f"{name} was heard just now; stop it, and remove it once it shows as down")
-        return await self._call(requests.RemoveServer(name), Outcome)
+        return await self._call(commands.RemoveServer(name), Outcome)
 
     async def backup(self) -> Backup:
         """One consistent cut of the state. If the leader changes meanwhile, it starts again."""
@@ -55,46 +55,46 @@ class Administrator(Caller):
 
     async def recover(self) -> Outcome:
         """Take in what the nodes run, as after a restore. It is the cure for nodes that are ahead."""
-        return await self._call(requests.RecoverCluster(), Outcome)
+        return await self._call(commands.RecoverCluster(), Outcome)
 
     async def resume(self) -> Outcome:
         """End a recovery without the nodes that it waits for."""
-        return await self._call(requests.ResumeCluster(), Outcome)
+        return await self._call(commands.ResumeCluster(), Outcome)
 
     async def collect_garbage(self) -> None:
         """Forget all finished jobs, allocs and evaluations, with their logs, and nodes that are down."""
-        await self._call(requests.CollectGarbage(), Outcome)
+        await self._call(commands.CollectGarbage(), Outcome)
 
     async def tokens(self) -> list[Token]:
-        return await self._call(requests.ListTokens(), list[Token])
+        return await self._call(queries.ListTokens(), list[Token])
 
     async def own_token(self) -> Token:
-        return await self._call(requests.GetOwnToken(), Token)
+        return await self._call(queries.GetOwnToken(), Token)
 
     async def create_token(self, name: str, *grants: str, ttl: float | None = None) -> NewToken:
         """Grants are such as `node-read`, `read-job@prod` or `write@*`. An empty name gets one made up."""
         key = Key("user")
-        issued = await self._call(requests.CreateToken(name, key.public, Rights.parse(grants), ttl), Issued)
+        issued = await self._call(commands.CreateToken(name, key.public, Rights.parse(grants), ttl), Issued)
         secret = replace(
             self._transport.credential, name=digest_of(key.public), jwt=issued.jwt, seed=key.seed
         )
         return NewToken(issued.name, secret.token)
 
     async def revoke_token(self, name: str) -> Outcome:
-        return await self._call(requests.RevokeToken(name), Outcome)
+        return await self._call(commands.RevokeToken(name), Outcome)
 
     async def revoke_node(self, node: str) -> Outcome:
         """Cut it off, count its allocs as lost, and free its name."""
-        return await self._call(requests.RevokeNode(node), Outcome)
+        return await self._call(commands.RevokeNode(node), Outcome)
 
     async def enrol_node(self, node: str, key: Key) -> Credential:
         """What `roust agent --join` does."""
-        issued = await self._call(requests.EnrolNode(node, key.public), Issued)
+        issued = await self._call(commands.EnrolNode(node, key.public), Issued)
         return replace(self._transport.credential, role="node", name=node, jwt=issued.jwt, seed=key.seed)
 
     async def add_server(self, server: Server) -> Admission:
         """What `roust server --join` does."""
-        return await self._call(requests.AddServer(server), Admission)
+        return await self._call(commands.AddServer(server), Admission)
 
     async def _read_backup(self) -> Backup:
         page = await self._call(requests.ReadBackup(), BackupPage)

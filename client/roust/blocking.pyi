@@ -1,6 +1,6 @@
 """Do not edit: `scripts/make-blocking-stub > client/roust/blocking.pyi` writes this."""
 
-from collections.abc import AsyncIterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeVar
@@ -93,7 +93,8 @@ class BlockingClient:
     def evaluate_job(self, job: str) -> Outcome:
         """Have the scheduler look at it again."""
     def stop_job(self, job: str, *, purge: bool = False) -> Outcome: ...
-    def jobs(self) -> list[JobView]: ...
+    def jobs(self, *, prefix: str = "", limit: int | None = None) -> list[JobView]:
+        """By id."""
     def job(self, job: str) -> JobView: ...
     def job_detail(self, job: str, version: int | None = None) -> JobDetail:
         """How it stands, with the specification of one version: by default the current one."""
@@ -213,10 +214,9 @@ class BlockingExecSession:
     """ExecSession's methods, without `await`."""
     def running(self) -> AbstractContextManager[None]: ...
     def write(self, data: bytes) -> None:
-        """Returns once the node has it. What the command will never read is dropped."""
-    def close_stdin(self) -> None: ...
-    def feed(self, source: AsyncIterable[bytes]) -> None:
-        """Write all of it in the background, then close stdin. If that fails, `output` raises the error."""
+        """Queues all of it, then waits while much is queued. What the command will never read is dropped."""
+    def close_stdin(self, last: bytes = b"") -> None:
+        """After what has been written, and then these last bytes."""
     def resize(self, rows: int, columns: int) -> None: ...
     def output(self) -> Iterator[tuple[Stream, bytes]]:
         """Until the command ends. With a terminal, all of it comes as stdout."""

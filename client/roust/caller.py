@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 from msgspec.structs import replace
 
 from roust.transport import Transport
-from roust_protocol import requests
+from roust_protocol import queries, requests
 from roust_protocol.views import Page
 
 T = TypeVar("T")
@@ -32,20 +32,20 @@ class Caller:
     async def _call(self, body: requests.Body, kind: type[T]) -> T:
         return (await self.call(body, kind))[0]
 
-    async def _list(self, query: requests.Paged, kind: type[Page[T]], limit: int | None = None) -> list[T]:
+    async def _list(self, query: queries.Paged, kind: type[Page[T]], limit: int | None = None) -> list[T]:
         """The leader gives a page at a time, so that a long listing delays nobody."""
         rows: list[T] = []
         most = sys.maxsize if limit is None else limit
         while len(rows) < most:
-            query = replace(query, limit=min(most - len(rows), requests.MAX_PAGE))
-            page = await self._call(cast(requests.Query, query), kind)
+            query = replace(query, limit=min(most - len(rows), queries.MAX_PAGE))
+            page = await self._call(cast(queries.Query, query), kind)
             rows += page.rows
             if not page.next:
                 break
             query = replace(query, start=page.next)
         return rows
 
-    async def _watch(self, query: requests.Query, kind: type[T]) -> AsyncIterator[T]:
+    async def _watch(self, query: queries.Query, kind: type[T]) -> AsyncIterator[T]:
         index = None
         while True:
             value, index = await self.call(query, kind, after=index, wait=0 if index is None else LONG_POLL)

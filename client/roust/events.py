@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import get_args
 
 from roust.caller import LONG_POLL, Caller
-from roust_protocol import requests
+from roust_protocol import queries
 from roust_protocol.errors import RoustError
 from roust_protocol.queries import EventTopic
 from roust_protocol.views import ClusterEvent, EventPage
@@ -17,7 +17,7 @@ class EventsMissed(RoustError):
 class Events(Caller):
     async def index(self) -> int:
         """Where the cluster's history stands now."""
-        return (await self._call(requests.ReadEvents(self.namespace), EventPage)).through
+        return (await self._call(queries.ReadEvents(self.namespace), EventPage)).through
 
     async def events(
         self, *topics: EventTopic, keys: Sequence[str] = (), after: int | None = None
@@ -28,7 +28,7 @@ class Events(Caller):
         """
         wanted = dict.fromkeys(topics or (get_args(EventTopic) if keys else ()), tuple(keys) or ("*",))
         while True:
-            read = requests.ReadEvents(self.namespace, wanted, after)
+            read = queries.ReadEvents(self.namespace, wanted, after)
             page, _ = await self.call(read, EventPage, wait=0 if after is None else LONG_POLL)
             if page.missed and after:
                 raise EventsMissed(

@@ -6,7 +6,7 @@ from roust.events import EventsMissed
 from roust.exec_session import ExecResult, ExecSession
 from roust.verdicts import Verdict
 from roust.waiting import Goal, JobFailed, OutOfRoom, Sighting, TimedOut
-from roust_protocol import reasons
+from roust_protocol import reasons, waits
 from roust_protocol.errors import (
     Conflict,
     Denied,
@@ -67,6 +67,7 @@ from roust_protocol.node_requests import (
     Terminal,
 )
 from roust_protocol.queries import EventTopic
+from roust_protocol.timings import Timings
 from roust_protocol.views import (
     BackupHeader,
     ClusterEvent,
@@ -151,9 +152,11 @@ __all__ = [
     "TaskUsage",
     "Terminal",
     "TimedOut",
+    "Timings",
     "Token",
     "Unreachable",
     "Update",
     "Verdict",
     "reasons",
+    "waits",
 ]

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 from roust.caller import Caller
-from roust_protocol import requests
+from roust_protocol import commands, queries
 from roust_protocol.model.job import Job, JobKey
 from roust_protocol.model.records import Alloc, Evaluation, JobSource, JobVersion, Outcome, Submission
 from roust_protocol.views import JobDetail, JobView, Page, Rollout
@@ -25,71 +25,72 @@ class Jobs(Caller):
 
         spec, source = (job, None) if isinstance(job, Job) else (job.job, job.source)
         check_job(spec)  # the leader checks too, but this raises SpecError with each problem apart
-        return await self._call(requests.RunJob(spec, check_index, preserve_counts, source), Outcome)
+        return await self._call(commands.RunJob(spec, check_index, preserve_counts, source), Outcome)
 
     async def revert_job(self, job: str, version: int, *, prior_version: int | None = None) -> Outcome:
         """Run an earlier version again, as a new one; if given `prior_version`, only from that."""
-        return await self._call(requests.RevertJob(self._key(job), version, prior_version), Outcome)
+        return await self._call(commands.RevertJob(self._key(job), version, prior_version), Outcome)
 
     async def scale_job(
         self, job: str, count: int, *, group: str = "", check_index: int | None = None
     ) -> Outcome:
         """A job's only group need not be named."""
-        scale = requests.ScaleJob(self._key(job), group, count, check_index=check_index)
+        scale = commands.ScaleJob(self._key(job), group, count, check_index=check_index)
         return await self._call(scale, Outcome)
 
     async def evaluate_job(self, job: str) -> Outcome:
         """Have the scheduler look at it again."""
-        return await self._call(requests.EvaluateJob(self._key(job)), Outcome)
+        return await self._call(commands.EvaluateJob(self._key(job)), Outcome)
 
     async def stop_job(self, job: str, *, purge: bool = False) -> Outcome:
-        return await self._call(requests.StopJob(self._key(job), purge), Outcome)
+        return await self._call(commands.StopJob(self._key(job), purge), Outcome)
 
-    async def jobs(self) -> list[JobView]:
-        return await self._call(requests.ListJobs(self.namespace), list[JobView])
+    async def jobs(self, *, prefix: str = "", limit: int | None = None) -> list[JobView]:
+        """By id."""
+        return await self._list(queries.PageJobs(self.namespace, prefix=prefix), Page[JobView], limit)
 
     async def job(self, job: str) -> JobView:
-        return await self._call(requests.GetJob(self._key(job)), JobView)
+        return await self._call(queries.GetJob(self._key(job)), JobView)
 
     async def job_detail(self, job: str, version: int | None = None) -> JobDetail:
         """How it stands, with the specification of one version: by default the current one."""
-        return await self._call(requests.GetJobDetail(self._key(job), version), JobDetail)
+        return await self._call(queries.GetJobDetail(self._key(job), version), JobDetail)
 
     async def job_source(self, job: str, version: int | None = None) -> JobSource:
         """The file that a version was run from. Raises NotFound if there was none."""
-        return (await self._call(requests.GetSource(self._key(job), version), Submission)).source
+        return (await self._call(queries.GetSource(self._key(job), version), Submission)).source
 
     async def job_rollouts(self, job: str) -> list[Rollout]:
         """Oldest first."""
-        return await self._call(requests.ListRollouts(self._key(job)), list[Rollout])
+        return await self._call(queries.ListRollouts(self._key(job)), list[Rollout])
 
     async def job_versions(self, job: str) -> list[JobVersion]:
-        return await self._call(requests.ListVersions(self._key(job)), list[JobVersion])
+        return await self._call(queries.ListVersions(self._key(job)), list[JobVersion])
 
     async def job_allocs(self, job: str) -> list[Alloc]:
-        return await self._call(requests.ListJobAllocs(self._key(job)), list[Alloc])
+        return await self._call(queries.ListJobAllocs(self._key(job)), list[Alloc])
 
     async def job_evaluations(self, job: str) -> list[Evaluation]:
-        return await self._call(requests.ListEvaluations(self._key(job)), list[Evaluation])
+        return await self._call(queries.ListEvaluations(self._key(job)), list[Evaluation])
 
     def watch_jobs(self) -> AsyncIterator[list[JobView]]:
-        return self._watch(requests.ListJobs(self.namespace), list[JobView])
+        return self._watch(queries.ListJobs(self.namespace), list[JobView])
 
     def watch_job(self, job: str) -> AsyncIterator[JobView]:
-        return self._watch(requests.GetJob(self._key(job)), JobView)
+        return self._watch(queries.GetJob(self._key(job)), JobView)
 
     async def evaluations(
         self, *, prefix: str = "", job: str = "", limit: int | None = None
     ) -> list[Evaluation]:
         """Newest first, or by falling id if there is a prefix."""
-        query = requests.PageEvaluations(self.namespace, job, prefix=prefix, reverse=True)
+        query = queries.PageEvaluations(self.namespace, job, prefix=prefix, reverse=True)
         return await self._list(query, Page[Evaluation], limit)
 
     async def evaluation(self, evaluation: str) -> Evaluation:
-        return await self._call(requests.GetEvaluation(self.namespace, evaluation), Evaluation)
+        return await self._call(queries.GetEvaluation(self.namespace, evaluation), Evaluation)
 
     def watch_evaluation(self, evaluation: str) -> AsyncIterator[Evaluation]:
-        return self._watch(requests.GetEvaluation(self.namespace, evaluation), Evaluation)
+        return self._watch(queries.GetEvaluation(self.namespace, evaluation), Evaluation)
 
     def _key(self, job: str) -> JobKey:
         return JobKey(self.namespace, job)

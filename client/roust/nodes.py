@@ -3,41 +3,41 @@
 from collections.abc import AsyncIterator
 
 from roust.caller import Caller
-from roust_protocol import requests
+from roust_protocol import commands, queries
 from roust_protocol.model.records import Alloc, Drain, Outcome
 from roust_protocol.views import NodeView
 
 
 class Nodes(Caller):
     async def nodes(self) -> list[NodeView]:
-        return await self._call(requests.ListNodes(), list[NodeView])
+        return await self._call(queries.ListNodes(), list[NodeView])
 
     async def node(self, node: str) -> NodeView:
-        return await self._call(requests.GetNode(node), NodeView)
+        return await self._call(queries.GetNode(node), NodeView)
 
     async def node_allocs(self, node: str) -> list[Alloc]:
         """Those that have not exited."""
-        return await self._call(requests.ListNodeAllocs(node), list[Alloc])
+        return await self._call(queries.ListNodeAllocs(node), list[Alloc])
 
     def watch_nodes(self) -> AsyncIterator[list[NodeView]]:
-        return self._watch(requests.ListNodes(), list[NodeView])
+        return self._watch(queries.ListNodes(), list[NodeView])
 
     def watch_node(self, node: str) -> AsyncIterator[NodeView]:
-        return self._watch(requests.GetNode(node), NodeView)
+        return self._watch(queries.GetNode(node), NodeView)
 
     async def drains(self) -> list[Drain]:
         """The holders of the drain lock and its queue, in order."""
-        return await self._call(requests.ListDrains(), list[Drain])
+        return await self._call(queries.ListDrains(), list[Drain])
 
     async def drain_node(self, node: str, *, deadline: float | None = None, force: bool = False) -> Outcome:
         """Queue for a turn. After `deadline` seconds, or if forced, the drain stops everything at once."""
-        return await self._call(requests.DrainNode(node, deadline, force), Outcome)
+        return await self._call(commands.DrainNode(node, deadline, force), Outcome)
 
     async def cancel_drain(self, node: str, *, keep_ineligible: bool = False) -> Outcome:
-        return await self._call(requests.CancelDrain(node, keep_ineligible), Outcome)
+        return await self._call(commands.CancelDrain(node, keep_ineligible), Outcome)
 
     async def set_eligibility(self, node: str, eligible: bool) -> Outcome:
-        return await self._call(requests.SetEligibility(node, eligible), Outcome)
+        return await self._call(commands.SetEligibility(node, eligible), Outcome)
 
     async def purge_node(self, node: str) -> Outcome:
-        return await self._call(requests.PurgeNode(node), Outcome)
+        return await self._call(commands.PurgeNode(node), Outcome)

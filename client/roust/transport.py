@@ -8,10 +8,11 @@ import msgspec
 
 from roust_protocol import subjects
 from roust_protocol.bus import MAX_MESSAGE, Bus, NoAnswer
+from roust_protocol.commands import Command
 from roust_protocol.credentials import Credential
 from roust_protocol.errors import Refused, Unreachable
 from roust_protocol.health import ServerHealth
-from roust_protocol.requests import Body, Command, Reply, Request
+from roust_protocol.requests import Body, Reply, Request
 
 T = TypeVar("T")
 

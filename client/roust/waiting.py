@@ -10,6 +10,7 @@ from roust.jobs import Jobs
 from roust.verdicts import NO_ROOM, Verdict, total
 from roust_protocol.errors import Refused, RoustError, quoted
 from roust_protocol.model.records import Alloc
+from roust_protocol.reasons import counted
 from roust_protocol.views import JobView
 
 Goal = Literal["placed", "started", "finished", "stopped"]
@@ -138,8 +139,8 @@ def _still_awaited(job: JobView, goal: Goal) -> Iterator[str]:
     """The aim, and then what stands in its way."""
     if goal == "started" and job.type != "batch":
         yield "be healthy"
-        yield f"{total(job, 'healthy')} of its {total(job, 'desired')} allocs are"
+        yield f"it has {total(job, 'healthy')} of {counted(total(job, 'desired'), 'alloc')} healthy"
     else:
         yield {"finished": "finish", "stopped": "stop"}.get(goal, "be placed")
-        yield f"{total(job, 'running')} of its allocs are running and {total(job, 'pending')} pending"
+        yield f"it has {counted(total(job, 'running'), 'alloc')} running and {total(job, 'pending')} pending"
     yield from map(str, verdicts.waits(job))

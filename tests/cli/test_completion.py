@@ -51,7 +51,7 @@ def test_names_come_from_the_cluster(roust):
 
     soon("roust job stop w", "web")
     soon("roust job status --namespace prod ", "shop")
-    soon("roust job status -namespace p", "prod")
+    soon("roust job status --namespace p", "prod")
     soon("roust node drain node-", "node-1 node-2 node-3")
     soon(f"roust alloc logs {alloc['id'][:6]}", alloc["id"][:8])
     soon("roust alloc status we", "web.app[0]")

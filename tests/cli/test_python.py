@@ -22,7 +22,7 @@ from roust import (
     TimedOut,
     load_job,
 )
-from roust_protocol import requests
+from roust_protocol import queries
 from roust_protocol.files import context_path
 from roust_protocol.model.declaration import Block, declared_fields
 from tests.cli.program import EXAMPLES
@@ -44,7 +44,7 @@ def test_a_timeout_says_what_was_waited_for(roust, client):
         client.wait("big", "placed")
     with pytest.raises(TimedOut, match=r'waited 1s for job "big" to finish: .*no room for 1 alloc'):
         client.wait("big", timeout=1)
-    with pytest.raises(TimeoutError, match='job "web" to be healthy: 0 of its 2 allocs are'):
+    with pytest.raises(TimeoutError, match='job "web" to be healthy: it has 0 of 2 allocs healthy'):
         client.wait("web", timeout=1)
 
 
@@ -74,7 +74,7 @@ def test_waiting_ends_at_once_if_it_is_pointless(roust, client):
 def test_listings_page_by_themselves(roust, client, monkeypatch):
     client.run_job(load_job(roust.job_file(count=7, memory=10)))
     client.wait("web", "placed")
-    monkeypatch.setattr(requests, "MAX_PAGE", 2)
+    monkeypatch.setattr(queries, "MAX_PAGE", 2)
     newest_first = [alloc.id for alloc in client.allocs()]
     assert sorted(newest_first) == sorted(alloc.id for alloc in client.job_allocs("web"))
     assert [alloc.id for alloc in client.allocs(limit=5)] == newest_first[:5]
@@ -144,7 +144,9 @@ def field_types(kind):
 
 
 def test_all_that_a_user_receives_is_importable():
-    public = {getattr(api, name) for name in api.__all__} | set(filter(callable, vars(api.reasons).values()))
+    public = {getattr(api, name) for name in api.__all__} | {
+        v for module in (api.reasons, api.waits) for v in vars(module).values() if isinstance(v, type)
+    }
     methods = inspect.getmembers(Client, inspect.isroutine)
     hints = [
         typing.get_type_hints(method, localns={"JobFile": api.JobFile})["return"]
@@ -158,4 +160,5 @@ def test_all_that_a_user_receives_is_importable():
         if isinstance(hint, type) and issubclass(hint, msgspec.Struct | tuple) and hint not in seen:
             seen.add(hint)
             hints += field_types(hint)
-    assert len(seen) > 50 and not seen - public
+    assert len(seen) > 50
+    assert [kind for kind in seen if kind not in public] == []
