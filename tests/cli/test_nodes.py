@@ -83,3 +83,23 @@ def test_force_asks_on_a_terminal_unless_told_yes(roust):
     with roust.start("node", "drain", "--force", "--yes", node, terminal=True) as drain:
         assert drain.finish() == 0
     assert roust.json("alloc", "status", "sums[0]")["node"] != node
+
+
+def test_meta_is_applied_read_and_unset(roust):
+    roust("node", "meta", "apply", "node-1", "rack=r=7", "note=a\x1bb")
+    assert re.search(
+        r"^note +a\\x1bb +applied\nrack +r=7 +applied$", roust("node", "meta", "read", "node-1").stdout, re.M
+    )
+    assert roust.json("node", "status", "node-1")["node"]["fingerprint"]["meta"]["rack"] == "r=7"
+    assert "name a node" in roust.refuses("node", "meta", "apply", "rack=r8")
+    assert "both set and unset" in roust.refuses("node", "meta", "apply", "node-1", "a=1", "--unset", "a")
+
+    roust("node", "meta", "apply", "-node-id", "node-1", "-unset", "rack,note")
+
+    assert roust.json("node", "meta", "read", "-node-id=node-1")["effective"] == {}
+
+
+def test_stats_measure_the_machine(roust):
+    assert re.search(
+        r"^In use\nCPU +\d+ MHz\nMemory", roust("node", "status", "--stats", "node-1").stdout, re.M
+    )
