@@ -128,7 +128,8 @@ class Decoder:
                 cause = f'"{inner.type}" is also set on line {body.attributes[inner.type].place.line}'
                 self._problems.append(inner.place.problem(cause, "merge the two"))
                 continue
-            member = self._schemaless(inner, (*path, inner.type))
+            nulls = dict.fromkeys(inner.attributes)  # which Nomad drops only from the outermost block
+            member = nulls | self._schemaless(inner, (*path, inner.type))
             for label in reversed(inner.labels):
                 member = {label: [member]}
             data.setdefault(inner.type, []).append(member)

@@ -12,11 +12,11 @@ from roust_protocol.nomad_json.keys import Document, json_path
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _LANDMARK = re.compile(rf"({_STRING})(\s*+:)?|[][{{}},]")
-_OPENING = re.compile(r"\ufeff?\s*\{")
+_OPENING = re.compile(r"\ufeff?(?:\s|(?://|#).*+)*+\{")
 
 
 def is_json(text: str) -> bool:
-    """No HCL file starts with a brace."""
+    """No HCL file starts with a brace. One that follows a comment is JSON too, though not valid."""
     return bool(_OPENING.match(text))
 
 

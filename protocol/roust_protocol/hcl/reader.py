@@ -12,11 +12,11 @@ from roust_protocol.hcl.json_file import JsonFile, is_json
 from roust_protocol.hcl.language import evaluate_config, evaluate_job
 from roust_protocol.hcl.source import Place, collecting, read_text
 from roust_protocol.model.declared_checks import check_block
-from roust_protocol.model.findings import FieldPath, Finding, Report
+from roust_protocol.model.findings import FieldPath, Finding
 from roust_protocol.model.job import Job
 from roust_protocol.model.records import JobSource
 from roust_protocol.model.validation import examine_job
-from roust_protocol.nomad_json.decoding import B, read_block, read_job_document
+from roust_protocol.nomad_json.decoding import B, Reading, read_block, read_job_document
 from roust_protocol.nomad_json.keys import Document, path_text
 from roust_protocol.nomad_json.output import with_blanks, with_defaults
 
@@ -26,6 +26,7 @@ class Inputs(TypedDict, total=False):
 
     variables: Mapping[str, str]
     variable_files: Sequence[Path]
+    variable_text: str  # counts as a last variable file
     environ: Mapping[str, str]  # only its NOMAD_VAR_* entries are read
     folder: Path | None  # where file() and its kin read from; without it they are refused
 
@@ -80,7 +81,7 @@ def output_job(text: str, *, filename: str, **inputs: Unpack[Inputs]) -> Documen
 
 def parse_job(text: str, *, variables: str = "", canonicalize: bool = False) -> Document:
     """What `/v1/jobs/parse` returns. `variables` is the text of a variable file. It reads no files."""
-    data: Document = output_job(text, filename="input.hcl")["Job"]
+    data: Document = output_job(text, filename="input.hcl", variable_text=variables)["Job"]
     return with_defaults(data) if canonicalize else data
 
 
@@ -91,7 +92,7 @@ def load_config(path: Path, kind: type[B]) -> B:
         body = evaluate_config(read_text(path), str(path), problems)
         decoder = Decoder(problems)
         document = decoder.block(kind, structs.replace(body, type="the config file"))
-        with Report() as report:
+        with Reading() as report:
             config = read_block(kind, document, (), {}, report)
             check_block(kind, config, (), report)
         problems += _located(report.errors, decoder.place_of)
@@ -105,13 +106,13 @@ def _draft(text: str, filename: str, namespace: str, inputs: Inputs, problems: l
     place_of: Callable[[FieldPath], Place] = decoder.place_of
     if not is_json(text):
         document = decoder.block(Job, evaluate_job(text, filename, problems, **inputs))
-    elif inputs.get("variables") or inputs.get("variable_files"):
+    elif any(map(inputs.get, ("variables", "variable_files", "variable_text"))):
         raise Place(filename).error("is JSON, which has no variables", "leave --var and --var-file out")
     else:
         file = JsonFile(text, filename)
         document, place_of = file.document, file.place_of
     job = None
-    with Report() as report:
+    with Reading() as report:
         job = read_job_document(document, namespace, report)
     named = [error._replace(cause=f"{path_text(error.path)}: {error.cause}") for error in report.errors]
     if job is None:
@@ -132,7 +133,9 @@ def _printable(document: Document, file: Place) -> Document:
 def _source(text: str, inputs: Inputs) -> JobSource:
     if is_json(text):
         return JobSource(text, "json")
-    files = "\n".join(map(read_text, inputs.get("variable_files", ())))
+    # A pipe has been read by now, and cannot be read again.
+    texts = [read_text(path) for path in inputs.get("variable_files", ()) if path.is_file()]
+    files = "\n".join(filter(None, [*texts, inputs.get("variable_text")]))
     return JobSource(text, "hcl2", dict(inputs.get("variables", {})), files)
 
 

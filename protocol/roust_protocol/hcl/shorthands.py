@@ -15,7 +15,7 @@ from roust_protocol.model.placement import Affinity, Constraint
 
 _Body = Body[Outcome]
 
-_MATCHES = ("regexp", "version", "semver", "set_contains")
+_MATCHES = ("version", "semver", "regexp", "set_contains")  # as in Nomad, the last of these wins
 
 
 def spelt_out(kind: type[Block], body: _Body) -> _Body:

@@ -1,7 +1,7 @@
 """What is wrong with a job, and in which field."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NoReturn, Self
 
 from roust_protocol.errors import quoted
 
@@ -33,7 +33,7 @@ class Report:
         self.errors: list[Finding] = []
         self.warnings: list[Finding] = []
 
-    def __enter__(self) -> "Report":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
@@ -45,8 +45,11 @@ class Report:
         elif len(self.errors) < MAX_PROBLEMS:
             self.errors.append(finding)
         else:
-            self.errors.append(Finding((), "there are more problems than these", "fix them and try again"))
-            raise _Enough
+            self.give_up(Finding((), "there are more problems than these", "fix them and try again"))
+
+    def give_up(self, finding: Finding) -> NoReturn:
+        self.errors.append(finding)
+        raise _Enough
 
 
 def subject_of(path: FieldPath) -> str:

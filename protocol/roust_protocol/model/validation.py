@@ -22,15 +22,23 @@ def check_job(job: Job) -> list[Problem]:
 
 def examine_job(job: Job) -> Report:
     with Report() as report:
+        if (size := _stored_size(job)) > MAX_JOB_BYTES:
+            cause = f"the job takes {size} bytes, and the limit is {MAX_JOB_BYTES}"
+            report.add(Finding((), cause, "move large values into files that the tasks read"))
+            return report
         check_block(Job, job, (), report)
         if all(finding.level != "malformed" for finding in report.errors):
             check_configs(job, report)
             for finding in check_rules(job):
                 report.add(finding)
-        if not report.errors and (size := len(json.encode(job))) > MAX_JOB_BYTES:
-            cause = f"the job takes {size} bytes, and the limit is {MAX_JOB_BYTES}"
-            report.add(Finding((), cause, "move large values into files that the tasks read"))
     return report
+
+
+def _stored_size(job: Job) -> int:
+    try:
+        return len(json.encode(job))
+    except (TypeError, ValueError, RecursionError):
+        return 0  # the checks name what cannot be encoded
 
 
 def _problem(job: Job, finding: Finding) -> Problem:

@@ -1,6 +1,7 @@
 """From Nomad's JSON to the model. Job files come this way too, so both give the same job."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -14,7 +15,8 @@ from roust_protocol.model.findings import FieldPath, Finding, Report
 from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Group, Job, Migrate, Task, Update
 from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document, path_text
 
-MAX_MEMBERS = 10_000  # blocks in one list; reading more would only delay their refusal
+# In one job. Reading more than fit in a job of the largest size would only delay its refusal.
+MAX_BLOCKS, MAX_ARGUMENTS = 25_000, 250_000
 
 B = TypeVar("B", bound=Block)
 
@@ -29,19 +31,32 @@ _TYPE_POLICIES: dict[str, _Policies] = {
 _TYPE_POLICIES["service"] |= {Update: Update(), Migrate: Migrate()}
 
 
+class Reading(Report):
+    """Also counts what has been read."""
+
+    blocks = arguments = 0
+
+    def count(self, *, blocks: int = 0, arguments: int = 0) -> None:
+        self.blocks += blocks
+        self.arguments += arguments
+        if self.blocks > MAX_BLOCKS or self.arguments > MAX_ARGUMENTS:
+            excess = f"{MAX_BLOCKS} blocks" if blocks else f"{MAX_ARGUMENTS} arguments"
+            self.give_up(Finding((), f"holds more than {excess}", "split the job"))
+
+
 def decode_job(data: Document, *, namespace: str = "default") -> Job:
     """Reads the job object that Nomad's CLI sends or its server returns; `check_job` has yet to judge it.
 
     Raises SpecError, naming JSON paths. The `namespace` is for a job that names none.
     """
-    with Report() as report:
+    with Reading() as report:
         job = read_job_document(data, namespace, report)
         if not report.errors:
             return job
     raise SpecError([Problem(path_text(e.path), e.cause, e.cure, e.path) for e in report.errors])
 
 
-def read_job_document(data: object, namespace: str, report: Report) -> Job:
+def read_job_document(data: object, namespace: str, report: Reading) -> Job:
     """What cannot be read is reported, and left at its default."""
     values, nested = _read_keys(Job, data, (), report)
     for name in ("region", "node_pool"):
@@ -54,7 +69,7 @@ def read_job_document(data: object, namespace: str, report: Report) -> Job:
     return _build(Job, values, nested, (), _TYPE_POLICIES.get(values.get("type", "service"), {}), report)
 
 
-def read_block(kind: type[B], data: object, path: FieldPath, policies: _Policies, report: Report) -> B:
+def read_block(kind: type[B], data: object, path: FieldPath, policies: _Policies, report: Reading) -> B:
     values, nested = _read_keys(kind, data, path, report)
     return _build(kind, values, nested, path, policies, report)
 
@@ -77,7 +92,7 @@ def _keys(kind: type[Block]) -> dict[str, _Key | None]:
     return keys | {key.lower(): meaning for key, meaning in keys.items()}
 
 
-def _read_keys(kind: type[Block], data: object, path: FieldPath, report: Report) -> tuple[_Values, _Nested]:
+def _read_keys(kind: type[Block], data: object, path: FieldPath, report: Reading) -> tuple[_Values, _Nested]:
     values: _Values = {}
     nested: _Nested = {}
     if not isinstance(data, dict):
@@ -107,7 +122,7 @@ def _read_keys(kind: type[Block], data: object, path: FieldPath, report: Report)
 
 
 def _build(
-    kind: type[B], values: _Values, nested: _Nested, path: FieldPath, policies: _Policies, report: Report
+    kind: type[B], values: _Values, nested: _Nested, path: FieldPath, policies: _Policies, report: Reading
 ) -> B:
     # Policies go first, since the groups and tasks beside them inherit from them.
     for name, (declared, data) in nested.items():
@@ -119,14 +134,16 @@ def _build(
     for name, (declared, data) in nested.items():
         if name not in values:
             values[name] = _read_inner(declared, data, (*path, name), policies, report)
-    if finish := _FINISHES.get(kind):
-        finish(values)
+    if kind is Task:
+        _convert_config(values.get("driver", ""), values.get("config", {}), report)
+    elif kind is Group:
+        _drop_implied_constraints(values)
     if kind in policies:
         return structs.replace(policies[kind], **values)  # type: ignore[return-value]
     return kind(**_blanks(kind) | values)
 
 
-def _read_inner(declared: Declared, data: Any, path: FieldPath, policies: _Policies, report: Report) -> Any:
+def _read_inner(declared: Declared, data: Any, path: FieldPath, policies: _Policies, report: Reading) -> Any:
     kind, keyed = declared.block, declared.field.keyed
     assert kind
     if declared.origin is not tuple:
@@ -134,9 +151,7 @@ def _read_inner(declared: Declared, data: Any, path: FieldPath, policies: _Polic
     if not isinstance(data, dict if keyed else list):
         report.add(Finding(path, str(_mismatch("an object" if keyed else "a list", data))))
         return ()
-    if len(data) > MAX_MEMBERS:
-        report.add(Finding(path, f"holds more than {MAX_MEMBERS} blocks", "split the job"))
-        return ()
+    report.count(blocks=len(data))
     members = enumerate(data.values() if keyed else data)
     return tuple([read_block(kind, member, (*path, index), policies, report) for index, member in members])
 
@@ -219,17 +234,14 @@ def _drop_implied_constraints(group: _Values) -> None:
         group["constraints"] = tuple(c for c in constraints if c.attribute != "${attr.os.signals}")
 
 
-def _convert_config(task: _Values) -> None:
+def _convert_config(driver: str, config: _Values, report: Reading) -> None:
     """A config is written with no schema, so `args = [8080]` arrives as a number."""
-    if config := task.get("config"):
-        for name in _text_keys(task.get("driver", "")):
-            if name in config:
-                value = config[name]
-                config[name] = list(map(_as_text, value)) if isinstance(value, list) else _as_text(value)
-
-
-def _text_keys(driver: str) -> list[str]:
-    return _text_fields(DRIVER_SCHEMAS[driver]) if driver in DRIVER_SCHEMAS else []
+    for name in _text_fields(DRIVER_SCHEMAS[driver]) if driver in DRIVER_SCHEMAS else ():
+        if isinstance(value := config.get(name), list):
+            report.count(arguments=len(value))
+            config[name] = list(map(_as_text, value))
+        elif value is not None:
+            config[name] = _as_text(value)
 
 
 @cache
@@ -241,13 +253,5 @@ def _as_text(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float) and abs(value) < 1e100:  # validation refuses the rest
-        from decimal import Decimal
-
         return f"{Decimal(repr(value)):f}".removesuffix(".0")
     return value
-
-
-_FINISHES: dict[type[Block], Callable[[_Values], None]] = {
-    Group: _drop_implied_constraints,
-    Task: _convert_config,
-}

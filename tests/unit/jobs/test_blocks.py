@@ -174,6 +174,16 @@ def test_a_job_that_is_not_valid_can_still_be_canonicalized():
     assert (job["Type"], job["TaskGroups"][0]["Tasks"][0]["Resources"]["CPU"]) == ("nope", 100)
 
 
+def test_parsing_takes_the_text_of_a_variable_file_and_reads_no_files(tmp_path):
+    text = source(top='variable "p" {}', job="priority = var.p")
+    assert parse_job(text, variables="p = 7")["Priority"] == 7
+    (tmp_path / "secret").write_text("hidden")
+    text = source(job=f'name = file("{tmp_path}/secret")')
+    assert output_job(text, filename="f", folder=tmp_path)["Job"]["Name"] == "hidden"
+    with pytest.raises(SpecError, match=r"input\.hcl:3"):
+        parse_job(text)
+
+
 def test_the_source_is_kept_with_its_variables(tmp_path):
     text = source(top="variables {\na = 1\nb = 1\n}", job="priority = var.a + var.b")
     (tmp_path / "web.nomad").write_text(text)

@@ -93,7 +93,8 @@ def test_a_config_is_converted_by_its_drivers_schema_and_the_document_is_left_al
         (document(task={"KillTimeout": "5s"}), "KillTimeout: expected a whole number of nanoseconds"),
         (document(task={"KillTimeout": 10**400}), "found a number that is too large"),
         (document(task={"Resources": {"cpu": 1.5}}), "Tasks[0].Resources.CPU: expected a whole number"),
-        (document({"Constraints": [{}] * 10_001}), "Job.Constraints: holds more than 10000 blocks"),
+        (document({"Constraints": [{}] * 25_000}), "Job: holds more than 25000 blocks"),
+        (document(task={"Config": {"args": [1] * 250_001}}), "Job: holds more than 250000 arguments"),
         (document({"ID": None}), "the job's id is empty"),
         (document(task={"Driver": ""}), 'task "t": task has no driver'),
         (document(group={"Count": 10**9}), "count is 1000000000, which is out of range"),
@@ -181,6 +182,7 @@ def test_a_files_problems_come_at_once_each_on_its_line():
     ("text", "expected"),
     [
         ('{"ID": "web",\n}', ":2: this is not valid JSON"),
+        ('// web\n{"ID": "web"}', ":1: this is not valid JSON"),
         ('{"ID": "a",\n"ID": "b"}', ':2: "ID" is set twice'),
         ('{"Job": {},\n"PolicyOverride": true}', ':2: "PolicyOverride" beside the job is not supported'),
         ('{"Job": 7}', ":1: Job: expected an object, found 7"),

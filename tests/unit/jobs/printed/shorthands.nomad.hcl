@@ -19,6 +19,10 @@ job "shorthands" {
     value    = "overridden"
     version  = ">= 2"
   }
+  constraint {
+    regexp = "wins"
+    semver = ">= 2"
+  }
   constraint { semver = ">= 2" }
   constraint { set_contains = "a,b" }
   constraint { operator = "" }

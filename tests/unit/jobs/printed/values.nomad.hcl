@@ -32,6 +32,7 @@ job "values" {
         map      = { inner = { a = 1 }, list = [{ b = true }], none = null }
         lists    = [[{ a = { b = "c" } }], null]
         block { map = { a = 1 } }
+        block { none = null }
         block {}
         labelled "one" "two" { a = 1 }
         labelled "one" "three" { a = 2 }
