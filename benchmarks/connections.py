@@ -12,7 +12,9 @@ _Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Refused(Exception):
-    """The status was not 200. The message is the server's."""
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status}: {message}")
+        self.status, self.message = status, message
 
 
 class Reply(NamedTuple):
@@ -63,8 +65,8 @@ class Connections:
             writer.close()
             raise
         self._idle[address].append((reader, writer))
-        if parser.get_status_code() != 200:
-            raise Refused(response.body.decode())
+        if (status := parser.get_status_code()) != 200:
+            raise Refused(status, response.body.decode())
         return Reply(msgspec.json.decode(response.body), response.index)
 
     def close(self) -> None:

@@ -32,8 +32,8 @@ def race(workload: Workload, repeat: int) -> Results:
         try:
             figures = run_once(workload, kind(workload.shape))
         except Refused as refusal:
-            if kind is RoustCluster and "not supported" in str(refusal):
-                raise NotYet(" ".join(str(refusal).split())) from None
+            if refusal.status == 400 and "not supported" in refusal.message:
+                raise NotYet(" ".join(refusal.message.split())) from None
             raise
         for figure, value in figures.items():
             results[figure][kind.product].append(value)

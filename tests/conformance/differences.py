@@ -12,6 +12,12 @@ class Difference(Enum):
     UNSUPPORTED_FIELDS = "Unsupported fields"
     EARLY_CHECKS = "Early checks"
     FILE_ERRORS = "File errors"
+    PURGE = "Purge"
+    SCALING = "Scaling"
+    DEPLOYMENTS = "Deployments"
+    DRAINS = "Drains"
+    NODE_ADDRESSES = "Node addresses"
+    EVENTS = "Events"
 
     def __call__(self, *, nomad, roust):
         """What to expect of the product under test."""

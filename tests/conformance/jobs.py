@@ -37,6 +37,10 @@ def service(script=IDLE, *, group=None, **fields):
     return batch(script, group={"Update": pace, "Migrate": pace} | (group or {}), Type="service", **fields)
 
 
+def never_healthy():
+    return service(group={"Update": {"MinHealthyTime": 200 * SECOND, "HealthCheck": "task_states"}})
+
+
 def idle(**fields):
     """It runs nothing."""
     return service(count=0, **fields)

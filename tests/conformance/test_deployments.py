@@ -1,10 +1,6 @@
 from tests.conformance import jobs
 from tests.conformance.api import NOBODY, assert_error, assert_has, ids
-
-
-def never_healthy(**fields):
-    slow = {"MinHealthyTime": 200 * jobs.SECOND, "HealthCheck": "task_states"}
-    return jobs.service(group={"Update": slow}, **fields)
+from tests.conformance.differences import Difference
 
 
 def test_a_rollout_ends_successful(api):
@@ -30,6 +26,7 @@ def test_an_update_replaces_the_allocs_in_a_rollout_of_its_own(api):
 
     assert not set(ids(old)) & set(ids(new))
     assert [alloc["JobVersion"] for alloc in new] == [1, 1]
+    assert_has(api.get(f"allocation/{old[0]['ID']}")["DeploymentStatus"], Healthy=True)
     deployments = api.get(f"job/{job['ID']}/deployments")
     assert sorted((d["JobVersion"], d["Status"]) for d in deployments) == [
         (0, "successful"),
@@ -38,7 +35,7 @@ def test_an_update_replaces_the_allocs_in_a_rollout_of_its_own(api):
 
 
 def test_a_rollout_runs_until_it_is_healthy_or_a_newer_one_cancels_it(api):
-    api.register(job := never_healthy())
+    api.register(job := jobs.never_healthy())
     api.running(job["ID"], 1)
     deployment = api.get(f"job/{job['ID']}/deployment")
     assert_has(deployment, Status="running")
@@ -50,9 +47,16 @@ def test_a_rollout_runs_until_it_is_healthy_or_a_newer_one_cancels_it(api):
 
 
 def test_stopping_a_job_cancels_its_rollout(api):
-    evaluation = api.evaluated(api.register(job := never_healthy()))
+    evaluation = api.evaluated(api.register(job := jobs.never_healthy()))
     api.delete(f"job/{job['ID']}")
     api.until(f"deployment/{evaluation['DeploymentID']}", lambda d: d["Status"] == "cancelled")
+
+
+def test_steering_a_rollout(api):
+    id = api.evaluated(api.register(jobs.never_healthy()))["DeploymentID"]
+    for verb in ("pause", "fail"):
+        response = api.http.post(f"deployment/{verb}/{id}", json={"DeploymentID": id, "Pause": True})
+        assert_error(response, *Difference.DEPLOYMENTS(nomad=(200, ""), roust=(404, "not supported")))
 
 
 def test_an_unknown_deployment(api):

@@ -52,7 +52,7 @@ def test_a_blocked_job_runs_once_a_node_can_take_it(api):
 
 def test_an_evaluation_can_be_asked_for(api, alloc):
     reply = api.post(f"job/{alloc['JobID']}/evaluate", {"JobID": alloc["JobID"]})
-    assert_has(api.evaluated(reply), Status="complete", JobID=alloc["JobID"])
+    assert_has(api.evaluated(reply), Status="complete", JobID=alloc["JobID"], TriggeredBy="job-register")
     assert ids(api.running(alloc["JobID"], 1)) == [alloc["ID"]]
 
 

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from tests.conformance import jobs
 from tests.conformance.api import PATIENCE, assert_error, assert_has
+from tests.conformance.differences import Difference
 
 
 @contextmanager
@@ -35,6 +36,8 @@ def test_a_jobs_life_comes_as_it_happens(api):
         running = first(stream, "Allocation", JobID=name, ClientStatus="running")
         assert_has(running, Type="AllocationUpdated", Key=running["Payload"]["Allocation"]["ID"])
         assert name in running["FilterKeys"]
+        whole = bool(running["Payload"]["Allocation"].get("AllocatedResources"))
+        assert whole == Difference.EVENTS(nomad=True, roust=False)
         assert name in first(stream, "Deployment", JobID=name, Status="successful")["FilterKeys"]
         api.delete(f"job/{name}")
         assert_has(first(stream, "Job", ID=name, Stop=True), Type="JobDeregistered")

@@ -37,6 +37,16 @@ def test_validation_reports_in_its_reply_and_stores_nothing(api):
     assert api.get("jobs") == []
 
 
+def test_scaling_and_reverting_keep_the_file(api):
+    api.register(job := jobs.batch(jobs.IDLE), Submission={"Source": "# first", "Format": "hcl2"})
+    route = f"job/{job['ID']}"
+    api.post(f"{route}/scale", {"Count": 2, "Target": {"Group": "app"}})
+    api.register(job | {"Priority": 60}, Submission={"Source": "# second", "Format": "hcl2"})
+    api.post(f"{route}/revert", {"JobID": job["ID"], "JobVersion": 0})
+    sources = [api.get(f"{route}/submission", version=version)["Source"] for version in range(4)]
+    assert sources == ["# first", "# first", "# second", "# first"]
+
+
 def test_each_version_keeps_the_file_that_it_came_from(api):
     job = jobs.idle()
     route = f"job/{job['ID']}/submission"

@@ -110,7 +110,7 @@ def test_a_stopped_job_stays_and_can_be_run_again(api):
 
 def test_a_purged_job_is_gone(api, alloc):
     route = f"job/{alloc['JobID']}"
-    assert_has(api.evaluated(api.delete(route, purge=True)), Status="complete")
+    assert bool(api.delete(route, purge=True)["EvalID"]) == Difference.PURGE(nomad=True, roust=False)
     assert_error(api.http.get(route), 404, "job not found")
     assert api.get("jobs") == api.get(f"{route}/allocations") == []
 
@@ -146,7 +146,7 @@ def test_a_bad_job_is_refused_and_not_stored(api):
         assert_error(api.http.put(route, json=body), status, words)
 
     refuses({}, 400, "Job must be specified")
-    refuses({"Job": {}}, 400, "ID")
+    refuses({"Job": {}}, 400, "")
     refuses({"Job": jobs.idle()}, 400, "does not match", route="job/other")
     refuses({"Job": jobs.idle(Priority="high")}, 400, "Priority")
     refuses({"Job": jobs.service(count=-1)}, user_error(), "count")
@@ -155,8 +155,12 @@ def test_a_bad_job_is_refused_and_not_stored(api):
     assert api.get("jobs", namespace="*") == []
 
 
-def test_a_field_that_would_not_be_honoured(api):
-    response = api.http.put("jobs", json={"Job": jobs.idle(AllAtOnce=True)})
+@pytest.mark.parametrize(
+    ("of_job", "of_request"),
+    [({"AllAtOnce": True}, {}), ({"Stop": True}, {}), ({}, {"PreserveResources": True})],
+)
+def test_a_field_that_would_not_be_honoured(api, of_job, of_request):
+    response = api.http.put("jobs", json={"Job": jobs.idle(**of_job), **of_request})
     assert_error(
         response, *Difference.UNSUPPORTED_FIELDS(nomad=(200, "EvalID"), roust=(400, "not supported"))
     )

@@ -1,6 +1,6 @@
 from tests.conformance import jobs
 from tests.conformance.api import NOBODY, assert_error, assert_has, ids
-from tests.conformance.differences import user_error
+from tests.conformance.differences import Difference, user_error
 
 AN_HOUR = {"Deadline": 3600 * jobs.SECOND}
 
@@ -16,6 +16,7 @@ def test_a_ready_node(api, node):
     assert_has(whole, DrainStrategy=None)
     assert_has(whole["Attributes"], **{"kernel.name": "linux"})
     assert not whole.get("SecretID")
+    assert bool(whole["HTTPAddr"]) == Difference.NODE_ADDRESSES(nomad=True, roust=False)
 
     (listed,) = api.get("nodes", prefix=node["ID"], resources=True)
     for resources in (whole["NodeResources"], listed["NodeResources"]):
@@ -79,12 +80,35 @@ def test_a_drain_waits_for_batch_work_and_can_be_cancelled(api):
     assert ids(api.running(job["ID"], 1)) == [alloc["ID"]]
 
 
+def test_a_second_drain_while_the_first_is_held_up(api):
+    api.register(job := jobs.batch(jobs.IDLE))
+    (busy,) = (alloc["NodeID"] for alloc in api.running(job["ID"], 1))
+    (other,) = set(ids(api.get("nodes"))) - {busy}
+    api.post(f"node/{busy}/drain", {"DrainSpec": AN_HOUR})
+    (alloc,) = api.run(jobs.service())
+
+    api.post(f"node/{other}/drain", {"DrainSpec": AN_HOUR})
+    api.evaluated(api.post(f"job/{alloc['JobID']}/evaluate", {"JobID": alloc["JobID"]}))
+    wanted = Difference.DRAINS(nomad="stop", roust="run")
+    api.until(f"allocation/{alloc['ID']}", lambda alloc: alloc["DesiredStatus"] == wanted)
+
+    api.delete(f"job/{job['ID']}")
+    api.until(f"allocation/{alloc['ID']}", lambda alloc: alloc["DesiredStatus"] == "stop")
+
+
 def test_a_forced_drain_stops_batch_work(api):
     api.register(job := jobs.batch(jobs.IDLE))
     (alloc,) = api.running(job["ID"], 1)
     api.post(f"node/{alloc['NodeID']}/drain", {"DrainSpec": {"Deadline": -1}})
     api.drained(alloc["NodeID"])
     api.until(f"allocation/{alloc['ID']}", lambda alloc: alloc["TaskStates"]["main"]["State"] == "dead")
+
+
+def test_a_purged_node_loses_its_allocs_and_joins_again(api, alloc):
+    api.post(f"node/{alloc['NodeID']}/purge")
+    api.until(f"allocation/{alloc['ID']}", lambda alloc: alloc["DesiredStatus"] == "stop")
+    api.until("nodes", lambda nodes: [node["Status"] for node in nodes] == ["ready", "ready"])
+    assert ids(api.running(alloc["JobID"], 1)) != [alloc["ID"]]
 
 
 def test_metadata_is_set_and_unset(api, node):

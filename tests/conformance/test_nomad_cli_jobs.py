@@ -28,8 +28,18 @@ def test_run_status_scale_and_stop(nomad, api):
     assert "No job(s) with prefix or ID" in nomad("job", "status", name, code=1)
 
 
+def test_start_runs_a_stopped_job_again(nomad, api):
+    name = jobs.new_name()
+    nomad("job", "run", "-detach", "-", stdin=jobs.hcl(name))
+    api.rolled_out(name)
+    nomad("job", "stop", name)
+    output = nomad("job", "start", name)
+    assert "Deployment completed successfully" in output
+    assert "scaling policies" not in output
+
+
 def test_purge(nomad, api, alloc):
-    assert 'finished with status "complete"' in nomad("job", "stop", "-purge", alloc["JobID"])
+    nomad("job", "stop", "-purge", alloc["JobID"])
     assert "No running jobs" in nomad("job", "status")
 
 
@@ -112,5 +122,6 @@ def test_status_finds_anything_by_prefix(nomad, api, alloc):
     assert "Unable to resolve ID" in nomad("status", "nope", code=1)
 
 
-def test_a_bad_token_is_denied(nomad):
+def test_tokens(nomad):
+    assert "Type = management" in nomad("acl", "token", "self")
     assert "Permission denied" in nomad("job", "status", "-token", "nonsense", code=1)

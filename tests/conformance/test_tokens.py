@@ -64,8 +64,7 @@ def test_without_a_good_token_nothing_is_read_or_changed(api, alloc, token):
 
 
 def test_what_a_stranger_may_learn(api):
-    assert api.http.get("agent/health", headers=with_token("")).status_code == 200
-    for route in ("status/leader", "status/peers", "regions", "namespaces", "event/stream"):
+    for route in ("agent/health", "status/leader", "status/peers", "regions", "namespaces", "event/stream"):
         with api.http.stream("GET", route, headers=with_token("")) as response:
             assert response.status_code == Difference.TOKENS(nomad=200, roust=403), route
 

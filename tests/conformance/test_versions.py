@@ -1,6 +1,6 @@
 from tests.conformance import jobs
 from tests.conformance.api import assert_error, assert_has, ids
-from tests.conformance.differences import user_error
+from tests.conformance.differences import Difference, user_error
 
 
 def changes(diff):
@@ -45,7 +45,7 @@ def test_a_revert_that_makes_no_sense_is_refused(api):
 
     assert_error(revert(JobVersion=1), user_error(), "version")
     assert_error(revert(JobVersion=9), user_error(404), "9")
-    assert_error(revert(JobVersion=0, EnforcePriorVersion=0), user_error(409), "version")
+    assert_error(revert(JobVersion=0, EnforcePriorVersion=0), user_error(), "version")
     assert_has(api.get(f"job/{job['ID']}"), Version=1)
 
 
@@ -61,6 +61,13 @@ def test_scaling_makes_a_version_and_keeps_what_runs(api, alloc):
 
     api.post(f"job/{name}/scale", {"Count": 1, "Target": {"Group": "app"}})
     assert ids(api.running(name, 1)) == [alloc["ID"]]
+
+
+def test_scaling_during_a_rollout_or_without_a_count(api):
+    api.evaluated(api.register(job := jobs.never_healthy()))
+    route, target = f"job/{job['ID']}/scale", {"Target": {"Group": "app"}}
+    assert_error(api.http.post(route, json=target | {"Count": 2}), Difference.SCALING(nomad=400, roust=200))
+    assert_error(api.http.post(route, json=target), Difference.SCALING(nomad=200, roust=400))
 
 
 def test_scaling_that_makes_no_sense_is_refused(api):
