@@ -1,7 +1,6 @@
 """Job files, as commands take them: a path or `-`, with variables from flags, files and the environment."""
 
 import os
-import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -12,7 +11,7 @@ import click
 from roust_cli.namespaces import is_namespace_given, namespace_option
 from roust_cli.parsing import assignments
 from roust_cli.terminal import warn
-from roust_protocol.errors import RoustError, did_you_mean
+from roust_protocol.errors import RoustError, did_you_mean, quoted
 
 if TYPE_CHECKING:
     from roust_protocol.hcl.reader import Inputs, JobFile
@@ -33,17 +32,22 @@ class GivenFile(NamedTuple):
         file = read_job(_text(self.path), filename=self._name, namespace=self.namespace, **self._inputs)
         for warning in file.warnings:
             warn(warning)
-        if self.namespace != file.job.namespace and is_namespace_given():
-            raise RoustError(
-                f'{self._name}: the job is in namespace "{file.job.namespace}"; leave --namespace out'
-            )
+        self._check_namespace(file.job.namespace)
         return file
 
     def as_nomad_json(self) -> dict[str, Any]:
         """As it is written, even if roust cannot run it."""
         from roust_protocol.hcl import output_job
 
-        return output_job(_text(self.path), filename=self._name, **self._inputs)
+        document = output_job(_text(self.path), filename=self._name, **self._inputs)
+        if is_namespace_given():
+            self._check_namespace(document["Job"]["Namespace"] or self.namespace)
+            document["Job"]["Namespace"] = self.namespace
+        return document
+
+    def _check_namespace(self, own: str) -> None:
+        if own != self.namespace and is_namespace_given():
+            raise RoustError(f"{self._name}: the job is in namespace {quoted(own)}; leave --namespace out")
 
     @property
     def _name(self) -> str:
@@ -91,13 +95,16 @@ def write_example(file: Path) -> None:
 
 
 def _text(file: Path) -> str:
-    from roust_protocol.hcl.source import read_text
+    from roust_protocol.hcl.source import MAX_CHARACTERS, check_length, read_text
 
     if file == _STDIN:
         try:
-            return sys.stdin.buffer.read().decode("utf-8-sig")
+            with open(0, encoding="utf-8-sig", closefd=False) as stdin:
+                return check_length(stdin.read(MAX_CHARACTERS + 1), "<stdin>")
+        except OSError as error:
+            raise RoustError(f"<stdin>: cannot be read ({error.strerror}); name a file instead") from None
         except UnicodeDecodeError:
-            raise RoustError("<stdin>: is not UTF-8 text") from None
+            raise RoustError("<stdin>: is not UTF-8 text; convert it to UTF-8") from None
     if not os.path.exists(file) and os.path.isdir(file.parent):
         cure = did_you_mean(file.name, (sibling.name for sibling in file.parent.glob("*")))
         raise RoustError(f"{file}: there is no such file; {cure or '`roust job init` writes an example'}")

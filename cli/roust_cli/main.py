@@ -5,14 +5,14 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import click
 
 from roust_cli.parsing import Group
 from roust_cli.terminal import complain
 from roust_protocol import __version__
-from roust_protocol.errors import RoustError
+from roust_protocol.errors import Conflict, RoustError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -35,6 +35,10 @@ COMMANDS = {
     "completion": "Print the script with which a shell completes commands.",
     "version": "Print roust's version.",
 }
+SHORTCUTS = {  # Nomad's
+    **dict.fromkeys(("init", "validate", "run", "status", "inspect", "stop"), "job"),
+    **dict.fromkeys(("logs", "exec", "fs"), "alloc"),
+}
 INTERRUPTED = 130
 
 
@@ -43,6 +47,8 @@ class _LazyGroup(Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in SHORTCUTS:
+            return cast(Group, self.get_command(ctx, SHORTCUTS[cmd_name])).get_command(ctx, cmd_name)
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"roust_cli.commands.{cmd_name}").command
@@ -98,6 +104,8 @@ def _run() -> int | None:
         error.show(sys.stderr)
     except click.UsageError as error:
         complain(error.format_message())
+    except Conflict as error:
+        complain(f"{error}; nothing was changed, and `roust job history` gives each version's index")
     except RoustError as error:
         complain(str(error))
     return 1

@@ -63,6 +63,7 @@ def test_a_suggested_command_names_the_namespace(roust):
 def test_a_namespace_must_exist_before_its_jobs_and_outlast_them(roust):
     file = in_namespace(roust.job_file(), "staging")
     assert "roust namespace apply staging" in roust.refuses("job", "run", file)
+    assert 'namespace "staging" not found' in roust.refuses("job", "status", "--namespace", "staging")
     assert "Created" in roust("namespace", "apply", "staging").stdout
     roust("job", "run", file)
     assert "web" in roust.refuses("namespace", "delete", "staging")

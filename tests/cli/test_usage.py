@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from roust_protocol import __version__
-from tests.cli.program import EXAMPLES
+from tests.cli.program import EXAMPLES, ROUST
 
 
 def test_version_is_printed_as_text_or_json(offline):
@@ -133,3 +133,16 @@ def test_a_job_reads_files_from_beside_it(offline):
     text = offline.job_file().read_text().replace("type =", 'id = file("name")\ntype =')
     (folder / "job.hcl").write_text(text)
     assert '"from-a-file"' in offline("job", "validate", "jobs/job.hcl").stdout
+
+
+def test_output_takes_a_namespace_that_is_given(offline):
+    printed = offline("run", "--output", "--namespace", "prod", offline.job_file()).stdout
+    assert '"prod/web"' in offline("validate", "-", stdin=printed).stdout
+
+
+def test_endless_or_closed_standard_input_is_refused(offline):
+    for script, complaint in (
+        ("yes | $0 validate -", "longer than"),
+        ("$0 validate - <&-", "cannot be read"),
+    ):
+        assert complaint in offline.refuses("-c", script, ROUST, program=("sh",))

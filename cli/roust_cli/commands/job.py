@@ -9,6 +9,7 @@ from roust_cli.json_output import print_json
 from roust_cli.namespaces import namespaces_option, one_namespace
 from roust_cli.parsing import Group, json_option
 from roust_cli.status.jobs import show_job, show_jobs
+from roust_protocol.model.rights import EVERY_NAMESPACE
 
 
 @click.group("job", cls=Group, more=("job_changes", "job_submission", "job_versions"))
@@ -18,7 +19,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("job", required=False)
-@click.option("--all", "everything", is_flag=True, help="List every alloc and evaluation.")
+@click.option("--all", "--verbose", "everything", is_flag=True, help="List every alloc and evaluation.")
 @namespaces_option
 @json_option
 async def status(job: str | None, everything: bool, namespace: str, as_json: bool) -> None:
@@ -30,6 +31,8 @@ async def status(job: str | None, everything: bool, namespace: str, as_json: boo
     async with Client.connect(namespace=namespace if job is None else one_namespace(namespace)) as client:
         if job is None:
             jobs = await client.jobs()
+            if not jobs and namespace != EVERY_NAMESPACE:
+                await client.get_namespace(namespace)  # it may be misspelt
             return print_json(jobs) if as_json else show_jobs(jobs, namespace)
         view, allocs, evaluations = await asyncio.gather(
             client.job(job), client.job_allocs(job), client.job_evaluations(job)

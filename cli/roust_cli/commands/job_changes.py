@@ -41,7 +41,7 @@ async def scale(
 @namespace_option
 @detach_option
 async def revert(job: str, version: int, namespace: str, detach: bool) -> int:
-    """Run an earlier version again, as a new one, and follow it as `run` does.
+    """Run an earlier version again, as a new one. It is followed as by `run`.
 
     $ roust job revert web 3
     """
