@@ -118,11 +118,12 @@ class Decoder:
                 entries |= self._entry(key, attribute, convert, (*path, key))
 
     def _schemaless(self, body: Body[Outcome], path: FieldPath) -> Document:
-        """As Nomad passes it to a driver: each block, label and map becomes a list of objects."""
+        """As Nomad passes it to a driver: each block, label and map in braces becomes a list of objects."""
         self._places[path] = body.place
         data: Document = {}
         for key, attribute in body.attributes.items():
-            data |= self._entry(key, attribute, _as_listed_data, (*path, key))
+            convert = _as_listed_data if attribute.in_braces else _as_data
+            data |= self._entry(key, attribute, convert, (*path, key))
         for inner in body.blocks:
             if inner.type in body.attributes:
                 cause = f'"{inner.type}" is also set on line {body.attributes[inner.type].place.line}'
@@ -173,7 +174,7 @@ def _convert(kind: Any, field: Field, value: Value) -> Any:
 
 
 def _as_listed_data(value: Value) -> Any:
-    return [_as_data(value)] if isinstance(value, dict) else _as_data(value)
+    return [_as_data(value)]
 
 
 def _as_data(value: Value) -> Any:

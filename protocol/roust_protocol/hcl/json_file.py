@@ -10,9 +10,9 @@ from roust_protocol.hcl.syntax import MAX_DEPTH, too_deep
 from roust_protocol.model.findings import FieldPath
 from roust_protocol.nomad_json.keys import Document, json_path
 
-_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
-_LANDMARK = re.compile(rf"({_STRING})(\s*+:)?|[][{{}},]")
-_OPENING = re.compile(r"\ufeff?(?:\s|(?://|#).*+)*+\{")
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_LANDMARK = re.compile(rf"({_STRING})(\s*:)?|[][{{}},]")
+_OPENING = re.compile(r"\ufeff?(?:\s|(?://|#).*\n)*\{")
 
 
 def is_json(text: str) -> bool:

@@ -231,7 +231,8 @@ def _undo_update_summary(job: _Values, nested: _Nested) -> None:
 def _drop_implied_constraints(group: _Values) -> None:
     """Nomad's server adds one for each kill_signal. Every node here has every signal that is accepted."""
     if constraints := group.get("constraints"):
-        group["constraints"] = tuple(c for c in constraints if c.attribute != "${attr.os.signals}")
+        implied = "${attr.os.signals}", "set_contains"
+        group["constraints"] = tuple(c for c in constraints if (c.attribute, c.operator) != implied)
 
 
 def _convert_config(driver: str, config: _Values, report: Reading) -> None:
