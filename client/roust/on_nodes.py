@@ -22,7 +22,7 @@ from roust_protocol.node_requests import (
     Terminal,
     as_text,
 )
-from roust_protocol.requests import GetNode
+from roust_protocol.queries import GetNode
 from roust_protocol.views import NodeView
 
 T = TypeVar("T")

@@ -3,7 +3,6 @@
 Any of them may arrive twice or late, so each says where it stands instead of asking for the next thing.
 """
 
-import os
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -20,9 +19,9 @@ _Offset = Annotated[int, Meta(ge=-(2**62), le=2**62)]  # from the end, if negati
 _Cells = Annotated[int, Meta(ge=0, lt=2**16)]
 
 
-def as_text(name: str | bytes) -> str:
+def as_text(name: str) -> str:
     """A file's name, with `\\xNN` for each byte that is not UTF-8. A path may be given this way too."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 class _Body(Struct, frozen=True, tag=True, omit_defaults=True):
