@@ -14,6 +14,10 @@ class RoustError(Exception):
 class NotFound(RoustError):
     """No job, alloc, node or evaluation goes by that name."""
 
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind  # of what is missing, such as "job"
+
 
 class Refused(RoustError):
     """The cluster understood the request and changed nothing."""
