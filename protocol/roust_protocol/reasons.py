@@ -136,6 +136,13 @@ class Requested(_Reason, frozen=True):
         return f"{self.actor} asked for a {self.action}"
 
 
+class EvaluationAsked(_Reason, frozen=True):
+    actor: str
+
+    def __str__(self) -> str:
+        return f"{self.actor} asked for a new evaluation"
+
+
 class Rechecked(_Reason, frozen=True):
     def __str__(self) -> str:
         return "the cluster changed"
@@ -226,6 +233,7 @@ Reason = (
     | NodeShrank
     | SelfStopped
     | Requested
+    | EvaluationAsked
     | Rechecked
     | NotRescheduled
     | Adopted

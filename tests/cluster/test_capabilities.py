@@ -6,6 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from roust import Denied, NotFound, Refused
+from roust_protocol import commands as c
+from roust_protocol import node_requests as n
+from roust_protocol import queries as q
 from roust_protocol import requests as r
 from roust_protocol.keys import Key
 from roust_protocol.model.job import JobKey
@@ -22,47 +25,83 @@ def rows(cluster, namespace="default"):
     """A request of each kind, and the capabilities besides `management` that allow it."""
     web, node = JobKey(namespace, "web"), "node-1"
     return [
-        (r.GetCluster(), ANYONE),
-        (r.GetOwnToken(), ANYONE),
-        (r.ListJobs(namespace), {"list-jobs"}),
-        (r.GetJob(web), {"read-job"}),
-        (r.ListVersions(web), {"read-job"}),
-        (r.ListJobAllocs(web), {"read-job"}),
-        (r.ListEvaluations(web), {"read-job"}),
-        (r.GetEvaluation(namespace, ""), {"read-job"}),
-        (r.GetAlloc(namespace, "web[0]"), {"read-job"}),
-        (r.ReadLog(namespace, "web[0]"), {"read-logs"}),
-        (r.ActOnAlloc(namespace, "web[0]", "signal", signal="SIGKILL"), {"alloc-lifecycle"}),
-        (r.ActOnAlloc(namespace, "web[0]", "restart"), {"alloc-lifecycle"}),
-        (r.ActOnAlloc(namespace, "web[0]", "stop"), {"alloc-lifecycle"}),
-        (r.RunJob(replace(cluster.job("web"), namespace=namespace, priority=7)), {"submit-job"}),
-        (r.ScaleJob(web, "", 2), {"scale-job", "submit-job"}),
-        (r.StopJob(web), {"submit-job"}),
-        (r.StopJob(web, purge=True), {"submit-job"}),
-        (r.ListNodes(), {"node-read", "node-write"}),
-        (r.GetNode(node), {"node-read", "node-write"}),
-        (r.ListNodeAllocs(node), {"node-read", "node-write"}),
-        (r.ListDrains(), {"node-read", "node-write"}),
-        (r.DrainNode(node, force=True), {"node-write"}),
-        (r.CancelDrain(node), {"node-write"}),
-        (r.SetEligibility(node, False), {"node-write"}),
-        (r.PurgeNode(node), {"node-write"}),
-        (r.ListServers(), {"operator-read"}),
-        (r.EnrolNode("newcomer", Key("user").public), {"join-node"}),
-        (r.AddServer(Server("server-9", "id", "127.0.0.1", 9)), {"join-server"}),
-        (r.RevokeNode(node), set()),
-        (r.RemoveServer("server-9"), set()),
+        (q.GetCluster(), ANYONE),
+        (q.GetOwnToken(), ANYONE),
+        (q.ListJobs(namespace), {"list-jobs"}),
+        (q.GetJob(web), {"read-job"}),
+        (q.ListVersions(web), {"read-job"}),
+        (q.ListJobAllocs(web), {"read-job"}),
+        (q.ListEvaluations(web), {"read-job"}),
+        (q.GetEvaluation(namespace, ""), {"read-job"}),
+        (q.GetAlloc(namespace, "web[0]"), {"read-job"}),
+        (q.ListNamespaces(), ANYONE),
+        (q.GetNamespace(namespace), set(JOB_CAPABILITIES)),
+        (q.PageJobs(namespace), {"list-jobs"}),
+        (q.GetJobDetail(web), {"read-job"}),
+        (q.GetVersion(web), {"read-job"}),
+        (q.GetSource(web), {"read-job"}),
+        (q.ListRollouts(web), {"read-job"}),
+        (q.GetRollout(namespace, ""), {"read-job"}),
+        (q.GetAllocDetail(namespace, "web[0]"), {"read-job"}),
+        (q.PageAllocs(namespace), {"read-job"}),
+        (q.PageAllocs(namespace, node=node), set()),  # it takes two
+        (q.PageEvaluations(namespace), {"read-job"}),
+        (q.PageRollouts(namespace), {"read-job"}),
+        (q.ReadEvents(namespace), ANYONE),
+        (q.ReadEvents(namespace, {"Job": ("*",)}), {"read-job"}),
+        (n.GetAllocUsage(namespace, "web[0]"), {"read-job"}),
+        (n.StatFile(namespace, "web[0]"), {"read-fs"}),
+        (n.ListFiles(namespace, "web[0]"), {"read-fs"}),
+        (n.ReadFile(namespace, "web[0]"), {"read-fs"}),
+        (n.OpenExec(namespace, "web[0]", ("true",)), {"alloc-exec"}),
+        (n.KeepExec(namespace, "web[0]", "session"), {"alloc-exec"}),
+        (n.ReadExec(namespace, "web[0]", "session"), {"alloc-exec"}),
+        (n.WriteExec(namespace, "web[0]", "session"), {"alloc-exec"}),
+        (n.ResizeExec(namespace, "web[0]", "session", 1, 24, 80), {"alloc-exec"}),
+        (n.CloseExec(namespace, "web[0]", "session"), {"alloc-exec"}),
+        (n.ReadLog(namespace, "web[0]"), {"read-logs"}),
+        (c.ActOnAlloc(namespace, "web[0]", "signal", signal="SIGKILL"), {"alloc-lifecycle"}),
+        (c.ActOnAlloc(namespace, "web[0]", "restart"), {"alloc-lifecycle"}),
+        (c.ActOnAlloc(namespace, "web[0]", "stop"), {"alloc-lifecycle"}),
+        (c.RunJob(replace(cluster.job("web"), namespace=namespace, priority=7)), {"submit-job"}),
+        (c.ScaleJob(web, "", 2), {"scale-job", "submit-job"}),
+        (c.RevertJob(web, 0), {"submit-job"}),
+        (c.EvaluateJob(web), {"submit-job"}),
+        (c.StopJob(web), {"submit-job"}),
+        (c.StopJob(web, purge=True), {"submit-job"}),
+        (q.ListNodes(), {"node-read", "node-write"}),
+        (q.GetNode(node), {"node-read", "node-write"}),
+        (q.ListNodeAllocs(node), {"node-read", "node-write"}),
+        (q.ListDrains(), {"node-read", "node-write"}),
+        (q.PageNodes(), {"node-read", "node-write"}),
+        (q.PageAllocs("*", node=node), {"node-read", "node-write"}),
+        (q.ReadEvents(namespace, {"Node": ("*",)}), {"node-read", "node-write"}),
+        (n.GetNodeUsage(node), {"node-read", "node-write"}),
+        (n.GetNodeMeta(node), {"node-read", "node-write"}),
+        (n.ApplyNodeMeta(node, {"rack": "r1"}), {"node-write"}),
+        (c.DrainNode(node, force=True), {"node-write"}),
+        (c.CancelDrain(node), {"node-write"}),
+        (c.SetEligibility(node, False), {"node-write"}),
+        (c.PurgeNode(node), {"node-write"}),
+        (q.ListServers(), {"operator-read"}),
+        (c.EnrolNode("newcomer", Key("user").public), {"join-node"}),
+        (c.AddServer(Server("server-9", "id", "127.0.0.1", 9)), {"join-server"}),
+        (c.RevokeNode(node), set()),
+        (c.RemoveServer("server-9"), set()),
+        (c.ApplyNamespace(namespace), set()),
+        (c.DeleteNamespace(namespace), set()),
+        (c.CollectGarbage(), set()),
         (r.ReadBackup(), set()),
-        (r.RecoverCluster(), set()),
-        (r.ResumeCluster(), set()),
-        (r.ListTokens(), set()),
-        (r.CreateToken("minted", Key("user").public, Rights(("management",))), set()),
-        (r.RevokeToken("minted"), set()),
+        (c.RecoverCluster(), set()),
+        (c.ResumeCluster(), set()),
+        (q.ListTokens(), set()),
+        (c.CreateToken("minted", Key("user").public, Rights(("management",))), set()),
+        (c.RevokeToken("minted"), set()),
     ]
 
 
 def commands(cluster):
-    return [body for body, _ in rows(cluster) if isinstance(body, r.Command)]
+    return [body for body, _ in rows(cluster) if isinstance(body, c.Command)]
 
 
 async def is_allowed(holder, body):
@@ -115,7 +154,7 @@ async def test_alloc_lifecycle_stops_an_alloc_and_makes_no_other_change(start_cl
     first, holder = await cluster.run("web"), await Holder.of(cluster, "alloc-lifecycle")
     versions = await cluster.client.job_versions("web")
 
-    others = [body for body in commands(cluster) if not isinstance(body, r.ActOnAlloc)]
+    others = [body for body in commands(cluster) if not isinstance(body, c.ActOnAlloc)]
     assert [body for body in others if await is_allowed(holder, body)] == []
     outcome = await holder.client.stop_alloc(first.alloc)
 
@@ -126,6 +165,7 @@ async def test_alloc_lifecycle_stops_an_alloc_and_makes_no_other_change(start_cl
 
 
 async def test_nothing_of_another_namespace_shows(cluster):
+    await cluster.client.apply_namespace("theirs")
     theirs = cluster.client.in_namespace("theirs")
     evaluation = (await theirs.run_job(replace(cluster.job("payroll"), namespace="theirs"))).evaluation
     alloc = (await cluster.noted("start", "payroll")).alloc
@@ -156,6 +196,7 @@ async def test_nothing_of_another_namespace_shows(cluster):
 
 async def test_a_drain_names_only_the_jobs_that_the_token_may_read(cluster):
     job = cluster.job("payroll", type="batch")
+    await cluster.client.apply_namespace("theirs")
     await cluster.client.run_job(replace(job, namespace="theirs"))
     await cluster.noted("start", "payroll")
     await cluster.client.drain_node("node-1")
@@ -165,7 +206,7 @@ async def test_a_drain_names_only_the_jobs_that_the_token_may_read(cluster):
         return "payroll" in str(await cluster.client.drains())
 
     await until(waits_for_it)
-    for query in (r.ListDrains(), r.ListNodes(), r.GetNode("node-1")):
+    for query in (q.ListDrains(), q.ListNodes(), q.GetNode("node-1")):
         assert "payroll" not in str(await holder.ask(query))
 
 

@@ -3,7 +3,8 @@ import pytest
 
 from roust import Refused
 from roust_protocol import subjects
-from roust_protocol.commands import RunJob
+from roust_protocol.commands import MAX_SOURCE_BYTES, RunJob
+from roust_protocol.model.records import JobSource
 from roust_protocol.node_messages import Hello
 from roust_protocol.requests import Reply, Request
 from tests.sim.jobs import service
@@ -28,6 +29,13 @@ def test_a_job_past_the_limits_never_reaches_the_log(sim):
     assert not sim.truth.receipts
 
 
+def test_an_oversized_source_never_reaches_the_log(sim):
+    half = "x" * (MAX_SOURCE_BYTES // 2)
+    request = Request("1", RunJob(service("web"), source=JobSource(half, variables=half)))
+    assert "source is" in ask(sim, msgspec.msgpack.encode(request)).failure.message
+    assert not sim.truth.receipts
+
+
 @pytest.mark.parametrize("data", [b"", b"garbage", b"\x91" * 100_000, b"\x82\xa2id\xa1\xff"], ids=len)
 def test_a_malformed_request_is_refused(sim, data):
     assert "the request is malformed" in ask(sim, data).failure.message
@@ -47,7 +55,7 @@ def test_a_name_that_is_not_text_is_refused(sim):
 
 
 @pytest.mark.parametrize(
-    ("args", "refusal"), [([1] * 600_000, "more problems"), (["a"] * 600_000, "the limit is")]
+    ("args", "refusal"), [([1] * 60_000, "more problems"), (["a"] * 600_000, "the limit is")]
 )
 def test_a_huge_job_gets_a_short_refusal(sim, args, refusal):
     job = service("web")

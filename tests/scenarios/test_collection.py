@@ -69,3 +69,31 @@ def test_a_node_that_stays_down_goes_with_its_lost_allocs(sim):
     assert [alloc.node for alloc in sim.allocs("web")] == ["n1", "n2"]
     sim.run_for(50)
     assert list(sim.truth.nodes) == [alloc.node for alloc in sim.allocs("web")] == ["n2"]
+
+
+@pytest.mark.parametrize("leader_dies", [False, True])
+def test_an_operator_has_all_that_is_finished_collected_at_once(leader_dies):
+    with contextlib.closing(Sim(settings=replace(SETTINGS, slice=2))) as sim:
+        sim.join("n1", "gone")
+        sim.cut_power("gone")
+        sim.run_for(10)
+        sim.client.create_token("lapsed", "read", ttl=1)
+        sim.client.run_job(batch("work", takes=1))
+        for version in range(8):
+            sim.client.run_job(service("web", 2, env={"V": version}))
+            sim.settle()
+        receipts = len(sim.truth.receipts)
+
+        collecting = sim.operator.spawn(sim.async_client.collect_garbage())
+        sim.run_until(lambda: sim.truth.cluster.collecting)
+        if leader_dies:
+            sim.kill(sim.leader)
+        sim.run_until(lambda: collecting.done())
+
+        assert not sim.truth.evaluations and list(sim.truth.nodes) == ["n1"]
+        assert [(a.job.id, a.available) for a in sim.truth.allocs.values()] == [("web", True)] * 2
+        assert [version.version for version in sim.client.job_versions("web")] == [2, 3, 4, 5, 6, 7]
+        assert len(sim.truth.receipts) == receipts + 1 and sim.truth.members.token_named("lapsed")
+        sim.client.run_job(batch("later", takes=1))
+        sim.run_for(400)
+        assert sim.allocs("later")

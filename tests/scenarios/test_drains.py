@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from roust import Job, Migrate, Refused
 from roust_protocol import queries
+from roust_protocol.commands import DrainNode
 from roust_protocol.model.rights import Rights
 from roust_server.log.lock import LockValue
 from roust_server.queries.answers import answer
 from tests.sim.cluster import OPERATOR
-from tests.sim.jobs import group, service, task
+from tests.sim.jobs import batch, group, service, task
 
 
 def turns(sim):
@@ -293,3 +294,23 @@ def test_a_drain_names_only_the_jobs_that_the_asker_may_read(sim):
         assert "payroll" in repr(answer(sim.truth, query, OPERATOR, 0))
         seen = repr(answer(sim.truth, query, asker, 0))
         assert "payroll" not in seen and "mine" in seen and seen.count("Hidden") == 1
+
+
+def test_a_node_remembers_its_last_drain(sim):
+    def last():
+        note = sim.client.node("n1").node.last_drain
+        return note.status, note.meta, note.asked_by, note.started_at < note.updated_at
+
+    sim.join("n1")
+    sim.client.run_job(batch("work", takes=30))
+    ada = sim.client_with("node-write")
+    sim.client.call(DrainNode("n1", meta={"message": "a new disk"}), object)
+    assert last() == ("draining", {"message": "a new disk"}, "operator", False)
+    ada.drain_node("n1", deadline=600)
+    assert last() == ("draining", {"message": "a new disk"}, "token-1", True)
+    sim.client.cancel_drain("n1")
+    assert last() == ("canceled", {"message": "a new disk"}, "operator", True)
+    ada.drain_node("n1")
+    sim.run_for(40)
+    sim.client.cancel_drain("n1")
+    assert last() == ("complete", {}, "token-1", True)

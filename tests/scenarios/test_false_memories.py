@@ -47,7 +47,7 @@ def test_what_a_node_made_up_is_never_started(sim):
     tell(sim, service("made-up", 5))
     sim.client.resume()
     sim.settle()
-    assert listed(sim) == ["web", "made-up"] and not sim.ever_ran("made-up")
+    assert listed(sim) == ["made-up", "web"] and not sim.ever_ran("made-up")
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_node_is_adopted_once_even_if_it_is_removed(sim):
     tell(sim, service("second"), numbered(2), after=numbered(1))
     sim.client.purge_node("n2")
     tell(sim, service("third"), numbered(2), after=numbered(1))
-    assert listed(sim) == ["web", "first"]
+    assert listed(sim) == ["first", "web"]
 
 
 @pytest.mark.parametrize("page", [{"incarnation": 1}, {"after": numbered(0)}])

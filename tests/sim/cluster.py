@@ -66,7 +66,7 @@ class Sim:
         self.operator = self._new_process("operator")
         link = self.network.link(self.operator, AUTHORITY.for_client("operator", ()))
         self.async_client = Client(_CheckedTransport(link, self.promises))
-        self.client = _Blocking(self)
+        self.client = _Blocking(self, self.async_client)
 
     def close(self):
         for process in self._everyone:
@@ -142,6 +142,13 @@ class Sim:
             process.spawn(
                 serve(server_world.World(name, bus, store, process.clock, seeds, self.settings, *keys))
             )
+
+    def client_with(self, *grants):
+        name = f"token-{len(self.truth.members.tokens)}"
+        self.client.create_token(name, *grants)
+        token_id = self.truth.members.token_named(name).id
+        link = self.network.link(self._new_process(token_id), AUTHORITY.for_client(token_id, ()))
+        return _Blocking(self, Client(Transport(link)))
 
     def kill(self, name):
         """SIGKILL of a server or an agent. A node's tasks go on."""
@@ -338,14 +345,15 @@ class _CheckedTransport(Transport):
 class _Blocking:
     """The client, for stories: each call runs the cluster until it is answered."""
 
-    def __init__(self, sim):
+    def __init__(self, sim, client):
         self._sim = sim
+        self._client = client
 
     def __getattr__(self, method):
         def call(*arguments, **options):
             async def attempt():
                 try:
-                    return await getattr(self._sim.async_client, method)(*arguments, **options)
+                    return await getattr(self._client, method)(*arguments, **options)
                 except RoustError as error:
                     return error
 

@@ -10,7 +10,7 @@ import msgspec
 from roust_agent.core.alloc import AllocRun
 from roust_protocol.commands import CancelDrain, DrainNode, PurgeNode
 from roust_protocol.model.job import Amounts
-from roust_protocol.model.records import Alloc, Drain, Node
+from roust_protocol.model.records import Alloc, Drain, JobVersion, Node
 from roust_protocol.node_messages import Ack, Order, ToNode
 from roust_protocol.reasons import Migrating, Updating
 from roust_protocol.requests import Request
@@ -88,6 +88,7 @@ class Promises:
             self._last_index_of[truth.lineage.terms[truth.cluster.epoch].nonce] = truth.index
             self.history.append((self._loop.now, decision, before))
             self._check_allocs(decision, before)
+            self._check_stability(decision)
             if isinstance(decision.event, NodeFellSilent):
                 self._check_silence(decision)
 
@@ -198,6 +199,16 @@ class Promises:
                 self._check_budget(job, alloc, before)
             elif alloc.progress.healthy and not old.progress.healthy:
                 self._check_health(alloc)
+
+    def _check_stability(self, decision):
+        for version in decision.changes:
+            if isinstance(version, JobVersion) and version.stable:
+                allocs = self.truth.jobs[version.spec.key].allocs.values()
+                healthy = Counter(a.group for a in allocs if a.available and a.version == version.version)
+                self.check(
+                    all(healthy[group.name] >= group.count for group in version.spec.groups),
+                    "a version is stable only once every group is healthy on it",
+                )
 
     def _check_health(self, alloc):
         first = next(task for task in self.tasks if task.launch.run.alloc == alloc.id)

@@ -3,7 +3,7 @@
 import msgspec
 
 from roust_agent.core.node import Memory
-from roust_protocol.commands import RunJob, ScaleJob, StopJob
+from roust_protocol.commands import RevertJob, RunJob, ScaleJob, StopJob
 from roust_protocol.model.records import Alloc, Node
 from roust_protocol.reasons import Displaced, Migrating, NodeLost, NodeReturned, Requested
 from roust_server.events import CollectionDue, DrainsDue, EvaluationDue, NodeFellSilent, NodeRecalled
@@ -36,7 +36,7 @@ class RecoveryPromises:
             self._check(not isinstance(event, paused), "a recovering cluster changes nothing")
         if isinstance(event, NodeRecalled):
             self._check(not truth.has_rejoined(event.node), "a node is adopted once")
-        if isinstance(command := getattr(event, "command", None), RunJob | ScaleJob | StopJob):
+        if isinstance(command := getattr(event, "command", None), RunJob | RevertJob | ScaleJob | StopJob):
             key = command.job.key if isinstance(command, RunJob) else command.job
             if not decision.changes[-1].failure and not decision.changes[-1].result.unchanged:
                 self._survivors = {id: alloc for id, alloc in self._survivors.items() if alloc.job != key}

@@ -7,6 +7,7 @@ import msgspec
 from roust_protocol.model.job import Amounts
 from roust_protocol.waits import NoRoom
 from roust_server.log.lock import LockValue
+from roust_server.state.rollouts import running_rollout
 from tests.sim.jobs import work_of
 
 
@@ -42,6 +43,7 @@ def _check_at_rest(sim):
     truth = sim.truth
     assert {name: node.status for name, node in truth.nodes.items()} == dict.fromkeys(sim.machines, "ready")
 
+    assert truth.cluster.collecting is None
     running = {task.launch.run.alloc for task in sim.running()}
     assert running == {alloc.id for alloc in truth.allocs.values() if alloc.exited_at is None}
     assert all(truth.allocs[alloc_id].available for alloc_id in running)
@@ -68,6 +70,11 @@ def _check_job(sim, job):
     live = [alloc for alloc in job.allocs.values() if alloc.live]
     assert all(alloc.group in wanted for alloc in live)
     assert max(Counter(alloc.name for alloc in live).values(), default=1) == 1
+
+    if wanted and job.spec.type == "service" and not blocked:
+        assert job.current.stable or job.current.reported_by
+    running = [version.version for version in job.versions.values() if running_rollout(version)]
+    assert running in ([], [job.head.version] if blocked else [])
 
     for name, group in wanted.items():
         if name in blocked:

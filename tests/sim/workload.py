@@ -49,6 +49,13 @@ class Operator:
             (2, lambda: client.set_eligibility(node, rng.random() < 0.8)),
             (0.5, lambda: client.purge_node(node)),
             (1, lambda: client.job(name)),
+            (1, lambda: client.revert_job(name, rng.randint(0, 3))),
+            (0.5, lambda: client.run_job(self._changed(name), preserve_counts=True)),
+            (0.5, lambda: client.run_job(self._jobs[name], check_index=0)),
+            (0.5, lambda: client.evaluate_job(name)),
+            (1, lambda: client.collect_garbage()),
+            (0.3, lambda: client.apply_namespace("spare")),
+            (0.3, lambda: client.delete_namespace("spare")),
         ]
         (action,) = rng.choices([action for _, action in actions], [weight for weight, _ in actions])
         self._send(action())

@@ -316,18 +316,19 @@ class Failure(Struct, frozen=True, omit_defaults=True, gc=False):
     message: str
     expected: int = 0  # the indexes of a conflict
     actual: int = 0
+    missing: str = ""  # the kind of thing that was not found
 
     @classmethod
     def of(cls, error: NotFound | Refused) -> "Failure":
         if isinstance(error, NotFound):
-            return cls("not found", str(error))
+            return cls("not found", str(error), missing=error.kind)
         if isinstance(error, Conflict):
             return cls("conflict", str(error), error.expected, error.actual)
         return cls("denied" if isinstance(error, Denied) else "refused", str(error))
 
     def error(self) -> NotFound | Refused:
         if self.kind == "not found":
-            return NotFound(self.message)
+            return NotFound(self.message, self.missing)
         if self.kind == "conflict":
             return Conflict(self.expected, self.actual)
         return Denied(self.message) if self.kind == "denied" else Refused(self.message)

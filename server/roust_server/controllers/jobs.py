@@ -8,7 +8,7 @@ from roust_protocol.commands import EvaluateJob, StopJob
 from roust_protocol.errors import Refused
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Evaluation, JobVersion, Outcome, Ruling
-from roust_protocol.reasons import JobStopped, Reason, Requested
+from roust_protocol.reasons import EvaluationAsked, JobStopped, Reason
 from roust_server.events import Moment
 from roust_server.state.changes import Change, RemoveJob
 from roust_server.state.job_state import JobState
@@ -39,7 +39,7 @@ def purge(state: State, job: JobState, now: float) -> list[Change]:
 
 def evaluate(state: State, command: EvaluateJob, actor: str, moment: Moment) -> tuple[list[Change], Outcome]:
     job = find_job(state, command.job)
-    trigger, rollout = Requested("new evaluation", actor), running_rollout(job.current)
+    trigger, rollout = EvaluationAsked(actor), running_rollout(job.current)
     changes, evaluation = open_evaluation(state, job.current, trigger, actor, moment, rollout)
     return changes, outcome_of(job.current, evaluation)
 

@@ -113,5 +113,6 @@ def _source(job: JobState, version: int) -> Submission:
     if submission := job.sources.get(version):
         return submission
     raise NotFound(
-        f'version {version} of job "{job.head.key}" came with no source; `roust job inspect` shows it as JSON'
+        f'version {version} of job "{job.head.key}" came with no source; try `roust job inspect`',
+        "source",
     )

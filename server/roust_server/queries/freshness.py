@@ -164,6 +164,8 @@ def _could_bring(query: queries.Query) -> list[Topic]:
             return [("allocs", query.namespace)]
         case queries.GetEvaluation():
             return [("evaluations", query.namespace)]
+        case queries.PageAllocs() if query.evaluation:
+            return [("evaluations", query.namespace)]
         case queries.PageAllocs():
             return [("nodes", ALL) if query.node else ("allocs", job_named_in(query) or query.namespace)]
         case queries.PageEvaluations():

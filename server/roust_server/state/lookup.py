@@ -39,7 +39,7 @@ def find_namespace(state: State, name: str) -> Namespace:
     """It suggests no other, since the asker may have no right to know of it."""
     if namespace := state.namespaces.get(name):
         return namespace
-    raise NotFound(f"namespace {quoted(name)} not found; `roust namespace list` lists them")
+    raise NotFound(f"namespace {quoted(name)} not found; `roust namespace list` lists them", "namespace")
 
 
 def find_job(state: State, key: JobKey) -> JobState:
@@ -55,7 +55,9 @@ def find_job(state: State, key: JobKey) -> JobState:
 def find_version(job: JobState, number: int | None) -> JobVersion:
     if version := job.current if number is None else job.versions.get(number):
         return version
-    raise NotFound(f'job "{job.head.key}" has no version {number}; `roust job history` lists those it keeps')
+    raise NotFound(
+        f'job "{job.head.key}" has no version {number}; `roust job history` lists those it keeps', "version"
+    )
 
 
 def find_node(state: State, name: str, shortest: int = SHORT_ID) -> Node:
@@ -142,7 +144,7 @@ def _newest_in_slot(state: State, namespace: str, stem: str, index: int) -> list
 
 def _only(kind: str, name: str, matches: dict[str, Identified]) -> Identified:
     if not matches:
-        raise NotFound(f'{kind} "{name}" not found; `roust job status JOB` lists a job\'s {kind}s')
+        raise NotFound(f'{kind} "{name}" not found; `roust job status JOB` lists a job\'s {kind}s', kind)
     if len(matches) > 1:
         examples = ", ".join(match[:SHORT_ID] for match in islice(matches, 5))
         raise Refused(f'"{name}" matches {len(matches)} {kind}s, such as {examples}; give one of their ids')
@@ -157,10 +159,10 @@ def _position(kind: str, name: str, names: list[str], owner: str) -> int:
     choices = f"choose from {', '.join(names)}"
     if not name:
         raise Refused(f"{owner} has several {kind}s; {choices}")
-    raise NotFound(f'{owner} has no {kind} "{name}"; {did_you_mean(name, names) or choices}')
+    raise NotFound(f'{owner} has no {kind} "{name}"; {did_you_mean(name, names) or choices}', kind)
 
 
 def _missing(kind: str, name: str, known: Iterable[str], cure: str) -> NotFound:
     return NotFound(
-        f'{kind} "{name}" not found; {did_you_mean(name, islice(known, _SUGGESTION_POOL)) or cure}'
+        f'{kind} "{name}" not found; {did_you_mean(name, islice(known, _SUGGESTION_POOL)) or cure}', kind
     )
