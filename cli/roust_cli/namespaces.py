@@ -1,5 +1,7 @@
 """Choosing a namespace, and naming it in the commands that messages suggest."""
 
+from functools import partial
+
 import click
 from click.core import ParameterSource
 
@@ -32,17 +34,8 @@ def namespace_flag(namespace: str) -> str:
     return "" if namespace == usual_namespace() else f" --namespace {namespace}"
 
 
-namespace_option = click.option(
-    "--namespace",
-    type=one_namespace,
-    default=usual_namespace,
-    metavar="NAME",
-    help=f"By default $ROUST_NAMESPACE, or else {DEFAULT}.",
-)
-namespaces_option = click.option(
-    "--namespace",
-    type=_one_or_every,
-    default=usual_namespace,
-    metavar="NAME",
-    help=f"By default $ROUST_NAMESPACE, or else {DEFAULT}. '*' lists those of all.",
-)
+_option = partial(click.option, "--namespace", default=usual_namespace, metavar="NAME")
+_HELP = f"By default $ROUST_NAMESPACE, or else {DEFAULT}."
+
+namespace_option = _option(type=one_namespace, help=_HELP)
+namespaces_option = _option(type=_one_or_every, help=f"{_HELP} '*' lists those of all.")

@@ -11,7 +11,7 @@ from roust_protocol.views import ClusterEvent, EventPage
 
 
 class EventsMissed(RoustError):
-    """The leader keeps only the latest events, and only those since it began to lead."""
+    """Servers keep only the latest events, and none from before they started."""
 
 
 class Events(Caller):

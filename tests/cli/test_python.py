@@ -6,6 +6,7 @@ import sys
 import threading
 import typing
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 
 import msgspec
 import pytest
@@ -79,6 +80,18 @@ def test_listings_page_by_themselves(roust, client, monkeypatch):
     assert sorted(newest_first) == sorted(alloc.id for alloc in client.job_allocs("web"))
     assert [alloc.id for alloc in client.allocs(limit=5)] == newest_first[:5]
     assert [alloc.id for alloc in client.allocs(prefix=newest_first[3][:8])] == [newest_first[3]]
+
+
+def test_events_come_in_order_and_a_gap_is_an_error(roust, client):
+    before = client.index()
+    for name in ("other", "web"):
+        client.run_job(load_job(roust.job_file(name, count=0)))
+    client.stop_job("web", purge=True)
+    events = client.events("Job", keys=["web"], after=before)
+    told = list(takewhile(lambda event: event.type != "JobDeregistered", events))
+    assert {(event.type, event.key) for event in told} == {("JobRegistered", "web")}
+    with pytest.raises(api.EventsMissed):
+        next(client.events(after=client.index() + 10**6))
 
 
 def test_threads_share_a_client_and_none_waits_for_another(roust, client):

@@ -58,7 +58,8 @@ async def test_status_and_doctor_follow_three_servers_down_to_one_and_back(clust
     await cluster.stop("server-3", signal.SIGKILL)  # its last report still says that all is well
     assert "did not settle in 4s" in cluster.roust("cluster", "status", "--wait", "4s", code=1).stderr
     await until(lambda: states(cluster) == ["current", "current", "down"] and status(cluster)["leader"])
-    assert troubles(cluster, code=1) == {("quorum", "warning"), ("servers", "problem")}
+    # Lag is unknown, and warned of, for as long as the bus is electing.
+    await until(lambda: troubles(cluster, code=1) == {("quorum", "warning"), ("servers", "problem")})
 
     with frozen(cluster.children("server-1")["bus"]):  # the one that a client tries first
         await until(lambda: "lost: 1 of 3" in cluster.roust("cluster", "status").stdout)
