@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from roust import Client, Denied, Refused, Unreachable
-from roust_protocol import requests
+from roust_protocol import commands, queries
 from roust_protocol.keys import Key
 from roust_protocol.model.members import KEYHOLDER, Server
 from roust_protocol.model.rights import Rights
@@ -59,7 +59,7 @@ async def test_a_query_that_waits_is_refused_once_its_token_has_ended(cluster, e
     holder = await Holder.of(cluster, "read", ttl=ttl)
     holder = await outliving(cluster, holder) if by_the_leader else holder
     await cluster.client.run_job(cluster.job("web"))
-    _, index = await holder.call(query := requests.GetJob(cluster.job("web").key), object)
+    _, index = await holder.call(query := queries.GetJob(cluster.job("web").key), object)
     waiting = asyncio.create_task(holder.call(query, object, after=index + 1000, wait=8))
     token = await holder.client.own_token()  # so the leader has the query by now
 
@@ -139,14 +139,14 @@ async def test_a_reused_request_id_earns_no_credential(cluster):
     await cluster.client.enrol_node("theirs", Key("user"))
     holder, key = await Holder.of(cluster, "management"), Key("user").public
     holder.request_id = "once"
-    granted = await holder.ask(enrolment := requests.EnrolNode("mine", key))
+    granted = await holder.ask(enrolment := commands.EnrolNode("mine", key))
 
     for body in (
-        requests.EnrolNode("theirs", key),
-        requests.EnrolNode("mine", Key("user").public),
-        requests.EnrolNode("unlogged", key),
-        requests.CreateToken("unlogged", key, Rights(("management",))),
-        requests.AddServer(Server("unlogged", "id", "127.0.0.1", 9)),
+        commands.EnrolNode("theirs", key),
+        commands.EnrolNode("mine", Key("user").public),
+        commands.EnrolNode("unlogged", key),
+        commands.CreateToken("unlogged", key, Rights(("management",))),
+        commands.AddServer(Server("unlogged", "id", "127.0.0.1", 9)),
     ):
         with pytest.raises(Refused):
             await holder.ask(body)
