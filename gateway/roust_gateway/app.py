@@ -6,7 +6,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from roust_gateway import on_nodes
+from roust_gateway import errors, on_nodes
 from roust_gateway.clients import Clients
 from roust_gateway.endpoints import (
     allocs,
@@ -19,15 +19,26 @@ from roust_gateway.endpoints import (
     nodes,
     search,
     submissions,
+    unsupported,
 )
 from roust_gateway.errors import HttpError, error_response
 from roust_gateway.serving import Served, ServedSocket
 from roust_gateway.sharing import SharedWaits
-from roust_protocol.errors import quoted
 from roust_protocol.gateway_config import GatewayConfig
 
 # A job's id may hold slashes, so the paths that end with one are tried last.
-_SUBJECTS = (submissions, allocs, evaluations, deployments, jobs, nodes, namespaces, search, cluster)
+_SUBJECTS = (
+    submissions,
+    unsupported,
+    allocs,
+    evaluations,
+    deployments,
+    jobs,
+    nodes,
+    namespaces,
+    search,
+    cluster,
+)
 _BLOCKING = tuple(subject.routes for subject in _SUBJECTS)
 _STREAMING = (events.routes, on_nodes.routes)  # their `index` asks for no wait
 
@@ -51,8 +62,7 @@ def application(config: GatewayConfig, clients: Clients) -> ASGIApp:
 
 
 async def _unknown_path(request: Request, _: Exception) -> Response:
-    cause = f"{quoted(request.scope['path'])} is not supported; docs/nomad.md lists the endpoints"
-    return error_response(HttpError(404, cause))
+    return error_response(errors.unsupported(request))
 
 
 async def _wrong_method(request: Request, _: Exception) -> Response:

@@ -11,6 +11,7 @@ from starlette.requests import HTTPConnection, Request
 from roust import Client
 from roust_gateway.bodies import B, decoded, read_json
 from roust_gateway.errors import HttpError
+from roust_gateway.turnstile import take_turn
 from roust_protocol.commands import Command
 from roust_protocol.durations import parse_duration
 from roust_protocol.errors import NotFound, RoustError, quoted
@@ -89,6 +90,8 @@ class Call:
                 if not self._should_wait_on(after, wait, clock() - began):
                     raise
             else:
+                if after:
+                    await take_turn()
                 if not self._should_wait_on(after, wait, clock() - began):
                     return value
 

@@ -1,8 +1,9 @@
 """Errors as Nomad's clients expect them: plain text, which begins with the words that they look for."""
 
+from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 
-from roust_protocol.errors import Conflict, Denied, NotFound, RoustError, Unreachable
+from roust_protocol.errors import Conflict, Denied, NotFound, RoustError, Unreachable, quoted
 
 _NOMADS_WORDS = {
     "job": "job not found",
@@ -10,6 +11,7 @@ _NOMADS_WORDS = {
     "evaluation": "eval not found",
     "node": "node not found",
     "rollout": "deployment not found",
+    "source": "job source not found",
     "namespace": "Namespace not found",
 }
 _PARAMETERS = ("task", "group")  # a wrong one makes a bad request, of a thing that does exist
@@ -21,15 +23,19 @@ class HttpError(RoustError):
         self.status = status
 
 
+def unsupported(request: HTTPConnection) -> HttpError:
+    return HttpError(404, f"{quoted(request.scope['path'])} is not supported; docs/nomad.md lists what is")
+
+
 def explained(error: RoustError) -> tuple[int, str]:
     match error:
         case HttpError():
             return error.status, str(error)
         case Denied():
             return 403, f"Permission denied: {str(error).removeprefix('permission denied: ')}"
-        case NotFound() if getattr(error, "kind", "") in _NOMADS_WORDS:
+        case NotFound() if error.kind in _NOMADS_WORDS:
             return 404, f"{_NOMADS_WORDS[error.kind]}: {error}"
-        case NotFound() if getattr(error, "kind", "") not in _PARAMETERS:
+        case NotFound() if error.kind not in _PARAMETERS:
             return 404, str(error)
         case Conflict():
             return 409, str(error)

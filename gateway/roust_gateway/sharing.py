@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from roust_gateway.streams import Stream
+from roust_gateway.turnstile import take_turn
 
 _Key = tuple[object, ...]
 
@@ -32,6 +33,7 @@ class SharedWaits:
         self, request: Request, token: str, respond: Callable[[], Coroutine[None, None, Response]]
     ) -> Response:
         """The wait ends when its last asker hangs up."""
+        await take_turn()
         scope = request.scope
         key = (token, scope["path"], scope["query_string"], request.headers.get("x-nomad-namespace"))
         if key not in self._waits or self._waits[key].answer.done():
@@ -42,6 +44,7 @@ class SharedWaits:
             await asyncio.wait([wait.answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
             if not wait.answer.done():
                 raise ClientDisconnect
+            await take_turn()
             response, was_taken, wait.is_taken = wait.answer.result(), wait.is_taken, True
             return await respond() if was_taken and isinstance(response, Stream) else response
         finally:

@@ -3,9 +3,10 @@ def test_a_dev_cluster_is_listed_cut_and_stopped(offline):
     offline("dev", "kill", "node-2")
 
     rows = [line.split() for line in offline("dev", "ps").stdout.splitlines()]
-    assert rows[0] == ["Name", "Role", "Status", "PIDs"]
+    assert rows[0] == ["Name", "Role", "Status", "HTTP", "PIDs"]
     assert rows[1][:4] == ["server-1", "server", "(leader)", "running"]
-    assert rows[3] == ["node-2", "node", "down", "-"]
+    assert rows[3] == ["node-2", "node", "down", "-", "-"]
+    assert offline.json("env")["NOMAD_ADDR"] == rows[1][4] == offline.json("dev", "ps")[0]["http"]
     dead = {"name": "node-2", "role": "node", "leader": False, "http": None, "pids": []}
     assert offline.json("dev", "ps")[2] == dead
 

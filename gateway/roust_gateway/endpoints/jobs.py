@@ -112,16 +112,6 @@ async def evaluate(call: Call) -> object:
     return await _act(call, commands.EvaluateJob(call.job))
 
 
-@routes.put("/v1/job/{job:path}/plan")
-@routes.put("/v1/job/{job:path}/dispatch")
-@routes.put("/v1/job/{job:path}/periodic/force")
-@routes.put("/v1/job/{job:path}/stable")
-async def unsupported(call: Call) -> object:
-    """Or it would be taken for the registration of a job whose id ends so."""
-    action = call.http.scope["path"].rpartition("/")[2]
-    raise HttpError(404, f"a job's {action} is not supported; docs/nomad.md lists the endpoints")
-
-
 @routes.get("/v1/job/{job:path}")
 async def read(call: Call) -> object:
     detail = await call.watch(queries.GetJobDetail(call.job), JobDetail)

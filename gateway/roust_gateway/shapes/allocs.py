@@ -59,7 +59,7 @@ def whole_alloc(alloc: Alloc, version: JobVersion, job: Json) -> Json:
     group = version.spec.group(alloc.group)
     assert group, f"{alloc.name} outlived its version"
     claim = alloc.claim
-    score = {"NodeID": node_id(alloc.node), "NormScore": alloc.score, "Scores": {"binpack": alloc.score}}
+    scores = [{"NodeID": node_id(alloc.node), "NormScore": alloc.score, "Scores": {"binpack": alloc.score}}]
     return alloc_stub(alloc, version.spec.type) | {
         "Job": job,
         "DeploymentID": rollout_id(alloc.job, version.created_index) if has_rollout(version.spec) else "",
@@ -67,7 +67,7 @@ def whole_alloc(alloc: Alloc, version: JobVersion, job: Json) -> Json:
         "Resources": _resources(claim.cpu, claim.memory, claim.disk),
         "SharedResources": _resources(0, 0, claim.disk),
         "TaskResources": {t.name: _resources(t.resources.cpu, t.resources.memory, 0) for t in group.tasks},
-        "Metrics": {"ScoreMetaData": [score]},
+        "Metrics": {"NodesEvaluated": len(scores), "ScoreMetaData": scores},
         "AllocModifyIndex": alloc.modified_index,
     }
 

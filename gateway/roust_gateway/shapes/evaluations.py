@@ -9,6 +9,7 @@ from roust_protocol.waits import NoRoom
 _STATUSES = {"pending": "pending", "superseded": "canceled"}
 _TRIGGERS: dict[type, str] = {
     reasons.Submitted: "job-register",
+    reasons.EvaluationAsked: "job-register",
     reasons.Scaled: "job-scaling",
     reasons.JobStopped: "job-deregister",
     reasons.Requested: "alloc-stop",

@@ -13,7 +13,7 @@ def node_stub(node: Node) -> Json:
     return {
         "ID": node.id,
         "Name": node.name,
-        "Address": "",
+        "Address": fingerprint.attributes.get("unique.network.ip-address", ""),
         "Datacenter": fingerprint.datacenter,
         "NodeClass": fingerprint.node_class,
         "NodePool": fingerprint.pool,

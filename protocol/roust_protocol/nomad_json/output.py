@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from roust_protocol.model.declaration import Block, Declared
 from roust_protocol.model.job import DEFAULT_RESTART, Update
@@ -38,7 +38,7 @@ def with_defaults(printed: Document) -> Document:
 
 def _inner(declared: Declared, value: Any) -> Any:
     if not (kind := declared.block):
-        return value
+        return to_builtins(value, order="sorted")  # Nomad sorts the keys of its maps
     if declared.field.keyed:
         return {label: with_blanks(kind, member) for label, member in value.items()}
     return (

@@ -126,10 +126,8 @@ def test_real_job_files_print_as_nomad_prints_them_or_are_refused_by_name():
             refused.append(file)
             assert {problem.cause for problem in error.problems} == {'"connect" in service is not supported'}
             continue
-        # The nulls were taken out of these answers.
-        printed = without_nulls(printed)
-        assert exactly(printed) == exactly(recorded(file)), file
-        assert without_nulls(output(answers_of(file))) == printed, file
+        assert json.dumps(output(answers_of(file))) == json.dumps(printed), file
+        assert exactly(without_nulls(printed)) == exactly(recorded(file)), file  # it has no nulls
     assert (len(files), len(refused)) == (200, 9)
 
 
