@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from roust_protocol.errors import Problem, SpecError
 from roust_protocol.hcl.evaluator import Evaluator, Outcome, Scope
 from roust_protocol.hcl.names import check_labels, unknown_name
-from roust_protocol.hcl.source import blaming, collecting
-from roust_protocol.hcl.syntax import Attribute, Body, Expression, Reference
-from roust_protocol.hcl.values import as_ordered, as_string, entries_of, plain
+from roust_protocol.hcl.source import collecting
+from roust_protocol.hcl.syntax import Attribute, Body, Expression, ListOf, MapOf, Reference
+from roust_protocol.hcl.values import plain
 
 _DYNAMIC_SETTINGS = ("for_each", "iterator", "labels")
 _BLOCK_STEPS = 20  # what it takes to decode one, later
@@ -19,7 +19,9 @@ def evaluate_block(
     evaluator.budget.spend(_BLOCK_STEPS)
     evaluator.budget.weigh(block.type, *block.labels, *block.attributes)
     attributes = {
-        name: Attribute(attribute.place, _outcome(name, attribute, evaluator, scope))
+        name: Attribute(
+            attribute.place, _outcome(name, attribute, evaluator, scope), isinstance(attribute.value, MapOf)
+        )
         for name, attribute in block.attributes.items()
     }
     inner: list[Body[Outcome]] = []
@@ -51,20 +53,10 @@ def _repeated(
     evaluator.budget.spend(_BLOCK_STEPS * (1 + len(dynamic.attributes) + len(dynamic.blocks)))
     _check_shape(dynamic)
     [kind], [content] = dynamic.labels, dynamic.blocks
-    iterator, for_each, labels = (
-        _iterator(dynamic),
-        dynamic.attributes["for_each"],
-        dynamic.attributes.get("labels"),
-    )
-    with blaming(for_each.place, "for_each"):
-        entries = entries_of(evaluator.value(for_each.value, scope))
-    for key, value in entries:
+    iterator, labels, for_each = _iterator(dynamic), _labels(dynamic), dynamic.attributes["for_each"]
+    for key, value in evaluator.entries(for_each.value, scope, "for_each"):
         inner = {**scope, iterator: {"key": key, "value": value}}
-        named: tuple[str, ...] = ()
-        if labels:
-            with blaming(labels.place, "labels"):
-                named = tuple(map(as_string, as_ordered(evaluator.value(labels.value, inner))))
-                evaluator.budget.spend(len(named))
+        named = tuple(evaluator.string(label, inner, "labels") for label in labels)
         yield Body(dynamic.place, kind, named, content.attributes, content.blocks), inner
 
 
@@ -91,3 +83,12 @@ def _iterator(dynamic: Body[Expression]) -> str:
         case Attribute(_, Reference(_, name, ())):
             return name
     raise dynamic.attributes["iterator"].place.error("iterator is not a name", "write one, with no quotes")
+
+
+def _labels(dynamic: Body[Expression]) -> list[Expression]:
+    match dynamic.attributes.get("labels"):
+        case None:
+            return []
+        case Attribute(_, ListOf(_, labels)):
+            return labels
+    raise dynamic.attributes["labels"].place.error("labels is not written out", "write labels = [VALUE]")

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from roust_protocol.hcl.syntax import MAX_DEPTH
-from roust_protocol.hcl.values import Value
+from roust_protocol.hcl.values import Map, Type, Uniform, Value
 
 MAX_STEPS = 1_000_000
 CHARACTERS_PER_STEP = 16
@@ -28,24 +28,30 @@ class Budget:
         """Called before the text is made."""
         self.spend(max(characters, 0) // CHARACTERS_PER_STEP)
 
-    def weigh(self, *values: Value) -> None:
-        """Pays for one walk through values, which may hold the same part many times over.
+    def weigh(self, *values: Value | Type) -> None:
+        """Pays for a walk through values and their types, which may hold the same part many times over.
 
         What passes is also shallow enough for that walk to recurse.
         """
-        level: list[Value] = list(values)
-        for _ in range(MAX_DEPTH + 1):
-            below: list[Value] = []
+        level = list(values)
+        for depth in range(MAX_DEPTH + 1):
+            price = 1 + depth // 5  # a set within sets is sorted again with each of them
+            below: list[Value | Type] = []
             characters = 0
             for value in level:
                 if isinstance(value, str):
                     characters += len(value)
                 elif isinstance(value, Decimal):
                     characters += len(str(value)) + abs(value.adjusted())
+                elif isinstance(value, Type):
+                    self.spend(len(value.parts) * price)
+                    below += *value.parts, *value.names
                 elif isinstance(value, list | dict):
-                    self.spend(len(value) + 1)
+                    self.spend((len(value) + 1) * price)
                     below += value if isinstance(value, list) else (*value, *value.values())
-            self.spend_on_text(characters)
+                    if isinstance(value, Uniform | Map) and value.item.parts:
+                        below.append(value.item)
+            self.spend_on_text(characters * price)
             if not (level := below):
                 return
         raise ValueError(f"the value is nested more than {MAX_DEPTH} deep; flatten it")

@@ -4,6 +4,7 @@ All of this walks whole values, so callers charge the budget for them first.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
 
@@ -62,38 +63,24 @@ def unify(types: Iterable[Type]) -> Type:
     parts = (part for each in known for part in each.parts)
     if kinds <= {"map", "object"}:
         return Type("map", (unify(parts),))
+    if kinds == {"set", "tuple"}:
+        return unify(each for each in known if each.kind == "set")
     if kinds <= {"list", "set", "tuple"}:
-        return Type("set" if "set" in kinds and "list" not in kinds else "list", (unify(parts),))
+        return Type("set" if kinds == {"set"} else "list", (unify(parts),))
     raise ValueError(f"a mix of {' and '.join(sorted(kinds))} has no common type")
 
 
 def convert(value: Value, wanted: Type) -> Value:
-    if value is None or wanted.kind == "any":
-        return value
-    match wanted.kind:
-        case "list":
-            return List(*_alike(as_list(value), wanted.parts[0], value))
-        case "set":
-            return set_of(*_alike(as_list(value), wanted.parts[0], value))
-        case "map":
-            entries = as_map(value)
-            item, items = _alike(entries.values(), wanted.parts[0], value)
-            return Map(item, zip(entries, items, strict=True))
-        case "tuple":
-            if isinstance(value, Uniform) or len(as_list(value)) != len(wanted.parts):
-                raise ValueError(f"expected {len(wanted.parts)} item(s), written out in [ ]")
-            return list(map(convert, as_list(value), wanted.parts))
-        case "object":
-            entries = as_map(value)
-            if missing := [name for name in wanted.names if name not in entries]:
-                raise ValueError(f"the key {quoted(missing[0])} is missing")
-            fields = zip(wanted.names, wanted.parts, strict=True)
-            return {name: convert(entries[name], part) for name, part in fields}
-    return _CONVERTERS[wanted.kind](value)
+    """Where a collection's type says `any`, its items are converted to a type that they share."""
+    if wanted.parts:
+        wanted = _settled(wanted, {type_of(value)})
+    return _converted(value, wanted)
 
 
 def list_of(value: Value, item: Type = ANY) -> List:
-    return List(*_alike(as_list(value), item, value))
+    converted = convert(as_list(value), Type("list", (item,)))
+    assert isinstance(converted, List)
+    return converted
 
 
 def set_of(item: Type, items: Iterable[Value]) -> Set:
@@ -110,15 +97,48 @@ def identity(value: Value) -> Hashable:
     return _spelling(value) if isinstance(value, list | dict) else value
 
 
-def _alike(items: Iterable[Value], item: Type, collection: Value) -> tuple[Type, list[Value]]:
-    """The items converted to one type, which they decide where `item` leaves it open."""
-    if item == ANY and isinstance(collection, Uniform | Map):
-        return collection.item, list(items)
-    converted = [convert(each, item) for each in items]
-    if item.kind in _CONVERTERS:
-        return item, converted
-    shared = unify(type_of(each) for each in converted if each is not None)
-    return item if shared == ANY else shared, [convert(each, shared) for each in converted]
+def _settled(wanted: Type, found: set[Type]) -> Type:
+    """With each `any` replaced by what the values in its place share."""
+    if wanted == ANY:
+        return unify(found - {ANY})
+    if wanted.kind not in ("tuple", "object"):
+        inner = {part for each in found for part in each.parts}
+        return Type(wanted.kind, tuple(_settled(item, inner) for item in wanted.parts))
+    columns: defaultdict[str | int, set[Type]] = defaultdict(set)
+    for each in found:
+        for key, part in _keyed(each):
+            columns[key].add(part)
+    return Type(
+        wanted.kind, tuple(_settled(part, columns[key]) for key, part in _keyed(wanted)), wanted.names
+    )
+
+
+def _keyed(whole: Type) -> Iterable[tuple[str | int, Type]]:
+    return zip(whole.names, whole.parts, strict=True) if whole.names else enumerate(whole.parts)
+
+
+def _converted(value: Value, wanted: Type) -> Value:
+    if value is None or wanted.kind == "any":
+        return value
+    match wanted.kind, wanted.parts:
+        case "list", [item]:
+            return List(item, [_converted(each, item) for each in as_list(value)])
+        case "set", [item]:
+            return set_of(item, [_converted(each, item) for each in as_list(value)])
+        case "map", [item]:
+            return Map(item, [(key, _converted(each, item)) for key, each in as_map(value).items()])
+        case "tuple", parts:
+            if isinstance(value, Uniform) or len(as_list(value)) != len(parts):
+                raise ValueError(f"expected {len(parts)} item(s), written out in [ ]")
+            return list(map(_converted, as_list(value), parts))
+        case "object", parts:
+            entries = as_map(value)
+            if missing := [name for name in wanted.names if name not in entries]:
+                raise ValueError(f"the key {quoted(missing[0])} is missing")
+            return {
+                name: _converted(entries[name], part) for name, part in zip(wanted.names, parts, strict=True)
+            }
+    return _CONVERTERS[wanted.kind](value)
 
 
 def _rank(item: Value) -> tuple[bool, str | bool | Decimal]:
@@ -130,6 +150,8 @@ def _spelling(value: Value) -> str:
     match value:
         case None:
             return "~"
+        case bool():
+            return "T" if value else "F"
         case Map():
             return "{" + "".join(f"{_spelling(key)}:{_spelling(value[key])};" for key in sorted(value)) + "}"
         case dict():

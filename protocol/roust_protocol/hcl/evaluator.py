@@ -1,6 +1,7 @@
 """Expressions to values."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,10 +29,10 @@ from roust_protocol.hcl.syntax import (
     Template,
     too_deep,
 )
-from roust_protocol.hcl.templates import composed
 from roust_protocol.hcl.type_expressions import read_type
 from roust_protocol.hcl.values import (
     List,
+    Set,
     Uniform,
     Value,
     as_bool,
@@ -39,7 +40,7 @@ from roust_protocol.hcl.values import (
     as_list,
     as_ordered,
     as_string,
-    entries_of,
+    composed,
     mismatch,
 )
 
@@ -47,7 +48,7 @@ from roust_protocol.hcl.values import (
 Outcome: TypeAlias = Value | SpecError
 
 _ERROR_STEPS = 10
-_SUGGESTION_STEPS = 20  # for each name that a misspelt one is compared with
+_MAX_COMPARISONS = 2_000_000  # of letters, in search of the names that misspelt ones were meant to be
 
 
 class Declared(dict[str, Outcome]):
@@ -73,6 +74,7 @@ class Evaluator:
         self._folder = folder
         self._depth = 0
         self._attempts = 0  # how many enclosing expressions will ignore an error
+        self._comparisons_left = _MAX_COMPARISONS
 
     def out_of_budget(self) -> SpecError:
         cause = f"working out this file's values takes more than {MAX_STEPS} steps"
@@ -111,12 +113,31 @@ class Evaluator:
         with blaming(condition.place, "condition"):
             return as_bool(value)
 
+    def entries(self, expression: Expression, scope: Scope, subject: str) -> Iterable[tuple[Value, Value]]:
+        """The keys and values that a loop goes through."""
+        match collection := self.value(expression, scope):
+            case Set():
+                return zip(collection, collection, strict=True)
+            case list():
+                return ((Decimal(index), item) for index, item in enumerate(collection))
+            case dict():
+                self.budget.weigh([*collection])
+                return sorted(collection.items())
+        raise expression.place.error(f"{subject}: {mismatch('a list or a map', collection)}")
+
+    def closest(self, name: str, known: Collection[str]) -> str:
+        """A cure for a misspelt name. It is slow to find, so a file with very many goes without."""
+        if self._attempts or self._comparisons_left < 0:
+            return ""
+        self._comparisons_left -= sum(100 + len(name) * len(each) for each in known)
+        return did_you_mean(name, known) if self._comparisons_left >= 0 else ""
+
     def _evaluate(self, expression: Expression, scope: Scope) -> Value:
         match expression:
             case Reference():
                 return self._reference(expression, scope)
             case Template(_, parts):
-                return composed([self.string(part, scope, "${ }") for part in parts])
+                return composed("".join([self.string(part, scope, "${ }") for part in parts]))
             case ListOf(_, items):
                 return [self.value(item, scope) for item in items]
             case MapOf(_, entries):
@@ -149,6 +170,7 @@ class Evaluator:
 
     def _reference(self, reference: Reference, scope: Scope) -> Value:
         place, root, keys = reference.place, reference.root, reference.keys
+        self.budget.spend(len(reference.text) // 64)
         if root not in scope:
             if "var" in scope:
                 return reference.text
@@ -160,7 +182,7 @@ class Evaluator:
                 self.budget.spend(len(value))
                 return {name: unwrap(outcome) for name, outcome in value.items()}
             if (name := str(keys[0])) not in value:
-                cure = self._closest(name, value) or "declare it"
+                cure = self.closest(name, value) or "declare it"
                 raise place.error(f"{quoted(f'{root}.{name}')} is not declared", cure)
             value, keys = unwrap(value[name]), keys[1:]
         for key in keys:
@@ -177,7 +199,7 @@ class Evaluator:
             if isinstance(collection, dict):
                 if (name := as_string(key)) in collection:
                     return collection[name]
-                raise place.error(f"the map has no key {quoted(name)}", self._closest(name, collection))
+                raise place.error(f"the map has no key {quoted(name)}", self.closest(name, collection))
             raise mismatch("a list or a map", collection)
 
     def _operation(self, operation: Operation, scope: Scope) -> Value:
@@ -204,38 +226,37 @@ class Evaluator:
         if "var" not in scope:
             raise place.error(f"this value cannot call {quoted(name)}", "write a constant, or use a local")
         if name not in functions.NAMES:
-            cure = self._closest(name, functions.NAMES) or "docs/hcl.md lists the functions"
+            cure = self.closest(name, functions.NAMES) or "docs/hcl.md lists the functions"
             raise place.error(f"there is no function named {quoted(name)}", functions.INSTEAD.get(name, cure))
         with blaming(place, f"{name}()"):
-            if name in functions.ON_EXPRESSIONS:
-                return self._call_on_expressions(call, scope)
-            arguments = [self.value(argument, scope) for argument in call.arguments]
+            arguments = call.arguments
             if call.expands:
-                arguments += as_list(arguments.pop())
-            return functions.call(name, arguments, self.budget, self._folder)
+                self.budget.spend(len(items := as_list(self.value(arguments[-1], scope))))
+                arguments = [*arguments[:-1], *(Constant(place, item) for item in items)]
+            if name in functions.ON_EXPRESSIONS:
+                return self._call_on_expressions(name, arguments, scope)
+            values = [self.value(argument, scope) for argument in arguments]
+            return functions.call(name, values, self.budget, self._folder)
 
-    def _call_on_expressions(self, call: Call, scope: Scope) -> Value:
-        match call.function, call.arguments, call.expands:
-            case "can", [expression], False:
+    def _call_on_expressions(self, name: str, arguments: list[Expression], scope: Scope) -> Value:
+        match name, arguments:
+            case "can", [expression]:
                 return not isinstance(self._attempt(expression, scope), SpecError)
-            case "try", [*expressions, last], False:
+            case "try", [*expressions, last]:
                 for expression in expressions:
                     if not isinstance(outcome := self._attempt(expression, scope), SpecError):
                         return outcome
                 return self.value(last, scope)
-            case "convert", [expression, wanted], False:
+            case "convert", [expression, wanted]:
                 self.budget.weigh(value := self.value(expression, scope))
-                return convert(value, read_type(wanted, exact=False))
-        raise ValueError("write " + functions.ON_EXPRESSIONS[call.function])
+                return convert(value, read_type(wanted, self.budget, exact=False))
+        raise ValueError("write " + functions.ON_EXPRESSIONS[name])
 
     def _for(self, loop: For, scope: Scope) -> Value:
-        collection = self.value(loop.collection, scope)
-        with blaming(loop.collection.place, "for"):
-            entries = entries_of(collection)
         items: list[Value] = []
         keyed: dict[str, Value] = {}
         inner = dict(scope)
-        for entry in entries:
+        for entry in self.entries(loop.collection, scope, "for"):
             inner.update(zip(loop.names, entry[-len(loop.names) :], strict=True))
             if loop.condition and not self.holds(loop.condition, inner):
                 continue
@@ -263,9 +284,3 @@ class Evaluator:
         with blaming(splat.place, "splat"):
             self.budget.weigh(items)
             return List(unify(map(type_of, items)) if items else collection.item, items)
-
-    def _closest(self, name: str, known: Collection[str]) -> str:
-        if self._attempts or len(known) > 1000:
-            return ""
-        self.budget.spend(_SUGGESTION_STEPS * len(known) + sum(map(len, known)))
-        return did_you_mean(name, known)

@@ -27,6 +27,8 @@ MAX_TOKENS = 100_000
 _MULTILINE = {"LPAR", "LSQB", "INTERP_START", "DIRECTIVE_START", "FOR"}  # line breaks mean nothing inside
 _OPENERS = {"LBRACE", "LPAR", "LSQB", "INTERP_START", "DIRECTIVE_START", "DBLQUOTE"}
 _CLOSERS = {"RBRACE", "RPAR", "RSQB"}
+_INFIX = {"PLUS", "MINUS", "ASTERISK", "SLASH", "PERCENT", "QMARK", "COLON", "DOUBLE_AMP", "DOUBLE_PIPE"}
+_INFIX |= {"DOUBLE_EQ", "NEQ", "LT", "GT", "LEQ", "GEQ"}
 _HEREDOC = re.compile(r"<<-?([\w-]*)")
 
 
@@ -45,12 +47,19 @@ class TreeReader:
         parser = _grammar().parse_interactive(text, start=rule)
         parser.lexer_thread.state.line_ctr.char_pos = offset  # type: ignore[union-attr]
         unclosed: list[Token] = []
+        previous = ""
         try:
             for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
                 self._count(place)
                 if token.type == "NL_OR_COMMENT" and unclosed and unclosed[-1].type in _MULTILINE:
                     continue
                 parser.feed_token(token)
+                if "NL_OR_COMMENT" in (previous, token.type) and not _INFIX.isdisjoint(
+                    (previous, token.type)
+                ):
+                    cause = "a line cannot break at an operator"
+                    raise place.below(token.line - 1).error(cause, "put the whole expression in ( )")
+                previous = token.type
                 _track_brackets(token, unclosed)
                 if len(unclosed) > MAX_DEPTH:
                     raise too_deep(place.below(token.line - 1))

@@ -80,20 +80,30 @@ def _with_locals(
     """Evaluates each local after those that it uses, without recursion, since a chain may be long."""
     values = Declared()
     scope = {"var": variables, "local": values}
-    stack = list(reversed(pending))
+    uses = {name: _locals_in(expression) for name, expression in pending.items()}
+    started: set[str] = set()
+    stack = sorted(pending, key=lambda name: None in uses[name])[::-1]  # local[...] may mean any other
     while stack:
-        name = stack[-1]
-        if name not in pending:
+        if (name := stack[-1]) not in pending:
             stack.pop()
-        elif name not in values:
-            expression = pending[name]
-            values[name] = expression.place.error(f"local.{name} depends on itself", "break the cycle")
-            used = (
-                str(each.keys[0]) for each in references(expression) if each.root == "local" and each.keys
-            )
-            stack += [other for other in used if other not in values]
+        elif name not in started:
+            started.add(name)
+            for used in (used for used in uses[name] if used and used in pending):
+                if used in started:
+                    values[used] = pending[used].place.error(
+                        f"local.{used} depends on itself", "break the cycle"
+                    )
+                else:
+                    stack.append(used)
         else:
             values[name] = outcome = evaluator.outcome(pending.pop(name), scope)
             if isinstance(outcome, SpecError):
                 problems += outcome.problems
     return scope
+
+
+def _locals_in(expression: Expression) -> list[str | None]:
+    """None stands for all the locals, as one value."""
+    return [
+        str(each.keys[0]) if each.keys else None for each in references(expression) if each.root == "local"
+    ]

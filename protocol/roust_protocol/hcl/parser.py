@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from decimal import Decimal
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
@@ -33,7 +32,7 @@ from roust_protocol.hcl.syntax import (
     too_deep,
 )
 from roust_protocol.hcl.templates import Part, Span, assemble, unescape
-from roust_protocol.hcl.values import as_number
+from roust_protocol.hcl.values import as_number, composed
 
 if TYPE_CHECKING:
     from lark import ParseTree
@@ -42,6 +41,7 @@ _KEYWORDS = {"true": True, "false": False, "null": None}
 _TRAVERSALS = {"get_attr_expr_term", "index_expr_term", "attr_splat_expr_term", "full_splat_expr_term"}
 _SPLATS = {"attr_splat", "full_splat"}
 _DOTTED = {"get_attr", "short_index"}
+_CLOSING = re.compile(r" *\}")
 _HEREDOC_PART = re.compile(r"(?P<escape>\$\$\{|%%\{)|(?P<span>[$%]\{)|.*?(?:\n|(?=\$?\$\{|%?%\{))")
 
 
@@ -61,7 +61,7 @@ def parse_value(text: str, place: Place) -> Expression:
 def _whole(text: str, start: Place) -> _Piece:
     # A file means the same whichever editor saved it. Nomad too composes accents.
     text = check_length(text, start.file).removeprefix("\ufeff").replace("\r\n", "\n")
-    return _Piece(unicodedata.normalize("NFC", text) + "\n", start, TreeReader())
+    return _Piece(composed(text) + "\n", start, TreeReader())
 
 
 class _Piece(Struct, frozen=True):
@@ -81,7 +81,7 @@ class _Piece(Struct, frozen=True):
         previous = None
         for item in _subtrees(tree):
             place, name = self.place(item), str(_token(item))
-            if previous and _token(previous, -1).end_line == _token(item).line:
+            if previous and _share_a_line(previous, item):
                 problems.append(place.problem(f"{quoted(name)} must start a line", "move it to the next"))
             previous = item
             if item.data == "block":
@@ -98,6 +98,9 @@ class _Piece(Struct, frozen=True):
         kind, *labels, content = _subtrees(tree)
         if tree.children[-3].line != _token(kind).line:  # type: ignore[union-attr]
             problems.append(place.problem("a block's { must be on its first line", "move it up"))
+        if (items := _subtrees(content)) and not _is_laid_out(tree, items):
+            cure = "put each on a line of its own, unless the whole block is { name = value }"
+            problems.append(place.problem("this block's content shares a line with its { or }", cure))
         block = Body[Expression](place, str(_token(kind)), tuple(map(self._label, labels)), {}, [])
         return self.body(content, block, problems)
 
@@ -133,7 +136,7 @@ class _Piece(Struct, frozen=True):
             case "literal_value":
                 return Constant(place, _KEYWORDS[_token(tree)])
             case "identifier":
-                return Reference(place, self.source(tree), (), "${" + self.source(tree) + "}")
+                return Reference(place, self.source(tree), (), self._as_text(_token(tree).start_pos, tree))
             case "string":
                 return assemble([self._part(part, depth) for part in inner], place)
             case "heredoc_template":
@@ -141,6 +144,13 @@ class _Piece(Struct, frozen=True):
             case "tuple":
                 return ListOf(place, each(inner))
             case "object":
+                for before, after in pairwise(tree.children):
+                    if (
+                        not isinstance(before, str)
+                        and not isinstance(after, str)
+                        and _run_together(before, after)
+                    ):
+                        raise self.place(after).error("two entries run together", "put a comma between them")
                 return MapOf(place, [self._entry(entry, depth + 1) for entry in inner])
             case "unary_op":
                 return Operation(place, str(_token(tree)), each(inner))
@@ -185,17 +195,18 @@ class _Piece(Struct, frozen=True):
                 raise too_deep(self.place(tree))
             if len(tree.children) == 1:  # not in ( )
                 [tree] = _subtrees(tree)
-        start = _token(tree).start_pos
+        start = _token(tree).start_pos if tree.data == "identifier" else None
         return self._follow(self.expression(tree, depth + len(steps)), steps, start, depth + len(steps))
 
-    def _follow(self, value: Expression, steps: list[ParseTree], start: int, depth: int) -> Expression:
+    def _follow(self, value: Expression, steps: list[ParseTree], start: int | None, depth: int) -> Expression:
+        """`start` is where the value's name is written, if it is one."""
         while steps:
             step, *steps = steps
             place = self.place(step)
             if step.data in _SPLATS:
                 # [*] applies all later steps to each item, and .* only those that begin with a dot.
                 own = list(takewhile(lambda s: s.data in _DOTTED, steps)) if _token(step) == ".*" else steps
-                each_item = self._follow(Reference(place, SPLAT_ITEM, (), ""), own, start, depth)
+                each_item = self._follow(Reference(place, SPLAT_ITEM, (), ""), own, None, depth)
                 value, steps = Splat(place, value, each_item), steps[len(own) :]
                 continue
             if step.data == "braces_index":
@@ -203,12 +214,21 @@ class _Piece(Struct, frozen=True):
             else:
                 word = str(_token(step, -1))
                 key = Constant(place, Decimal(word[:100]) if step.data == "short_index" else word)
-            if isinstance(value, Reference) and isinstance(key, Constant):
-                text = "${" + self.text[start : _token(step, -1).end_pos] + "}"
-                value = structs.replace(value, keys=(*value.keys, key.value), text=text)
+            if isinstance(value, Reference) and isinstance(key, Constant) and start is not None:
+                value = structs.replace(value, keys=(*value.keys, key.value), text=self._as_text(start, step))
             else:
                 value = Index(place, value, key)
         return value
+
+    def _as_text(self, start: int, last: ParseTree) -> str:
+        """A name in ${ }. As in Nomad, one that was written so keeps the spaces around it."""
+        end, left = _token(last, -1).end_pos, start
+        while self.text[left - 1] == " ":
+            left -= 1
+        if not self.text.endswith("${", 0, left):
+            return "${" + self.text[start:end] + "}"
+        closing = _CLOSING.match(self.text, end)
+        return "${" + self.text[left:end] + (closing[0] if closing else "}")
 
     def _part(self, tree: ParseTree, depth: int) -> Part:
         place, source = self.place(tree), self.source(tree)
@@ -218,8 +238,6 @@ class _Piece(Struct, frozen=True):
         names, expression = _subtrees(span), None
         if names:
             expression = self.expression(names.pop(), depth + 1)
-        if isinstance(expression, Reference) and source[2:-1].strip() == expression.text[2:-1]:
-            expression = structs.replace(expression, text=source)  # spaces and all, as Nomad does
         keyword = "" if span.data == "interpolation" else span.data.split("_")[1]
         strips = span.children[1] == "~", span.children[-2] == "~"
         return Span(place, keyword, expression, tuple(map(self.source, names)), *strips)
@@ -240,6 +258,20 @@ class _Piece(Struct, frozen=True):
             position += len(written)
             lines += written.count("\n")
         return assemble(parts, place, dedent=source.startswith("<<-"))
+
+
+def _share_a_line(before: ParseTree, after: ParseTree) -> bool:
+    return bool(_token(before, -1).end_line == _token(after).line)
+
+
+def _run_together(before: ParseTree, after: ParseTree) -> bool:
+    return before.data == after.data == "object_elem" and _share_a_line(before, after)
+
+
+def _is_laid_out(block: Any, items: list[ParseTree]) -> bool:
+    opening, _, closing = block.children[-3:]
+    tight = _share_a_line(opening, items[0]), _share_a_line(items[-1], closing)
+    return not any(tight) or (all(tight) and [item.data for item in items] == ["attribute"])
 
 
 def _subtrees(tree: ParseTree) -> list[ParseTree]:

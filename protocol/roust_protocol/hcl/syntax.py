@@ -19,6 +19,7 @@ T = TypeVar("T")
 class Attribute(Struct, Generic[T], frozen=True):
     place: Place
     value: T
+    in_braces: bool = False  # written as name = { ... }, which a driver's config takes for a block
 
 
 class Body(Struct, Generic[T], frozen=True):

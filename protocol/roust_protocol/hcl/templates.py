@@ -2,7 +2,6 @@
 
 import re
 import sys
-import unicodedata
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -18,6 +17,7 @@ from roust_protocol.hcl.syntax import (
     Template,
     too_deep,
 )
+from roust_protocol.hcl.values import composed
 
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _SURROGATES = range(0xD800, 0xE000)
@@ -77,12 +77,12 @@ def _run(parts: Iterator[Part], place: Place, depth: int) -> tuple[Expression, S
             end = part
             break
         if texts:
-            pieces.append(Constant(place, composed(texts)))
+            pieces.append(Constant(place, composed("".join(texts))))
             texts = []
         pieces.append(
             _directive(part, part.expression, parts, depth + 1) if part.keyword else part.expression
         )
-    last = Constant(place, composed(texts))
+    last = Constant(place, composed("".join(texts)))
     return Template(place, [*pieces, last] if texts else pieces) if pieces else last, end
 
 
@@ -100,11 +100,6 @@ def _directive(start: Span, subject: Expression, parts: Iterator[Part], depth: i
     if start.keyword == "if":
         return Conditional(place, subject, content, otherwise)
     return Repetition(place, For(place, start.names, subject, content))
-
-
-def composed(texts: list[str]) -> str:
-    """HCL keeps all text with its accents composed."""
-    return unicodedata.normalize("NFC", "".join(texts))
 
 
 def _stripped(parts: list[Part]) -> Iterator[Part]:

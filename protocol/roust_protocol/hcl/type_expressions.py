@@ -1,12 +1,18 @@
 """Types as a file writes them, such as `list(object({ name = string }))`."""
 
+from roust_protocol.hcl.budget import Budget
 from roust_protocol.hcl.conversion import object_type
 from roust_protocol.hcl.syntax import Call, Constant, Expression, ListOf, MapOf, Reference
 from roust_protocol.hcl.values import ANY, Type
 
 
-def read_type(expression: Expression, *, exact: bool) -> Type:
+def read_type(expression: Expression, budget: Budget, *, exact: bool) -> Type:
     """An exact type has no `any` in it."""
+
+    def inner(item: Expression) -> Type:
+        return read_type(item, budget, exact=exact)
+
+    budget.spend(2)
     match expression:
         case Reference(_, "string" | "number" | "bool" as kind, ()):
             return Type(kind)
@@ -15,11 +21,13 @@ def read_type(expression: Expression, *, exact: bool) -> Type:
                 raise place.error('a variable\'s type cannot hold "any"', "name a type, or leave type out")
             return ANY
         case Call(_, "list" | "set" | "map" as kind, [item]):
-            return Type(kind, (read_type(item, exact=exact),))
+            return Type(kind, (inner(item),))
         case Call(_, "tuple", [ListOf(_, items)]):
-            return Type("tuple", tuple(read_type(item, exact=exact) for item in items))
+            return Type("tuple", tuple(inner(item) for item in items))
         case Call(_, "object", [MapOf(_, entries)]):
-            return object_type({_field_name(key): read_type(item, exact=exact) for key, item in entries})
+            fields = {_field_name(key): inner(item) for key, item in entries}
+            budget.weigh(*fields)
+            return object_type(fields)
         case Call(place, "optional"):
             raise place.error("optional() is not supported", "give every field a value, which may be null")
     cure = "write string, number, bool, list(T), set(T), map(T), tuple([T]) or object({name = T}), unquoted"

@@ -1,6 +1,7 @@
 """HCL's values, and its conversions between them. A conversion that cannot be made raises ValueError."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Context, Decimal, DecimalException
 from typing import TypeAlias
@@ -16,6 +17,7 @@ Value: TypeAlias = str | bool | Decimal | list["Value"] | dict[str, "Value"] | N
 NUMBERS = Context(prec=156, Emax=400, Emin=-400)
 
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{32})")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -105,16 +107,12 @@ def as_map(value: Value) -> dict[str, Value]:
     raise mismatch("a map in { }", value)
 
 
-def entries_of(collection: Value) -> Iterable[tuple[Value, Value]]:
-    """The keys and values that a loop goes through."""
-    match collection:
-        case Set():
-            return zip(collection, collection, strict=True)
-        case list():
-            return ((Decimal(index), item) for index, item in enumerate(collection))
-        case dict():
-            return sorted(collection.items())
-    raise mismatch("a list or a map", collection)
+def composed(text: str) -> str:
+    """HCL keeps all text with its accents composed."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    # In pieces, since the time to put a run of accents in order grows with the square of its length.
+    return "".join([unicodedata.normalize("NFC", piece) for piece in _RUN_OF_MARKS.split(text)])
 
 
 def plain(value: Value) -> Value:

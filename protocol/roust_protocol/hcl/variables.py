@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from roust_protocol.errors import Problem, SpecError, did_you_mean, quoted
+from roust_protocol.errors import Problem, SpecError, quoted
+from roust_protocol.hcl.budget import Budget
 from roust_protocol.hcl.conversion import convert, type_of
 from roust_protocol.hcl.evaluator import Declared, Evaluator
 from roust_protocol.hcl.names import check_labels, plain_attributes, unknown_name
@@ -17,7 +18,6 @@ from roust_protocol.hcl.values import ANY, NUMBER, STRING, Type, Value, as_map
 _ENVIRONMENT_PREFIX = "NOMAD_VAR_"
 _SETTINGS = ("type", "default", "description")
 _RULE_SETTINGS = ("condition", "error_message")
-_MAX_SUGGESTIONS = 10  # each compares a name with all that are declared
 
 _Given = Attribute[Expression] | Attribute[str]  # text is read once the variable's type is known
 
@@ -48,14 +48,16 @@ def resolve_variables(
         if (key := _ENVIRONMENT_PREFIX + name) in environ:
             given[name] = Attribute(Place(key), environ[key])
     for filename, text in files:
-        given |= _read_variable_file(text, Place(filename), problems)
+        given |= _read_variable_file(text, Place(filename), evaluator.budget, problems)
     for name, text in flags.items():
         given[name] = Attribute(Place(f"--var {quoted(name)[1:-1]}"), text)
 
-    for count, name in enumerate(name for name in given if name not in declared):
-        cure = did_you_mean(name, declared) if count < _MAX_SUGGESTIONS else ""
-        cause = f"{file.place} declares no variable {quoted(name)}"
-        problems.append(given[name].place.problem(cause, cure or "declare it there"))
+    for name, setting in given.items():
+        if name not in declared:
+            cause = f"{file.place} declares no variable {quoted(name)}"
+            problems.append(
+                setting.place.problem(cause, evaluator.closest(name, declared) or "declare it there")
+            )
 
     values = Declared()
     for name, variable in declared.items():
@@ -104,8 +106,12 @@ def _resolve(name: str, variable: _Variable, given: _Given | None, evaluator: Ev
             evaluator.budget.weigh(value)
             return convert(value, wanted)
 
+    if not name.replace("-", "_").isidentifier() or name[0] == "-":
+        raise variable.place.error(f"{quoted(name)} is not a name", "use letters, digits, _ and -")
+    if description := variable.settings.get("description"):
+        converted(description.place, description.value, STRING)
     stated, default = variable.settings.get("type"), variable.settings.get("default")
-    wanted = read_type(stated.value, exact=True) if stated else ANY
+    wanted = read_type(stated.value, evaluator.budget, exact=True) if stated else ANY
     if default:
         value = converted(default.place, default.value, wanted)
         if not given:
@@ -135,16 +141,22 @@ def _validate(name: str, value: Value, source: Place, rule: Body[Expression], ev
         cause = f"this condition must use var.{name}, and no other variable or local"
         raise condition.place.error(cause, "check each variable in its own block")
     words = " ".join(evaluator.string(message, {}, "error_message").split())
+    if words[:1].islower() or not words.endswith((".", "?", "!")):
+        raise message.place.error(
+            "error_message is not a sentence", "begin with a capital, and end with . ? or !"
+        )
     if not evaluator.holds(condition, {"var": Declared({name: value})}):
         raise source.error(f"variable {quoted(name)} fails the validation at {rule.place}", words)
 
 
-def _read_variable_file(text: str, place: Place, problems: list[Problem]) -> dict[str, Attribute[Expression]]:
+def _read_variable_file(
+    text: str, place: Place, budget: Budget, problems: list[Problem]
+) -> dict[str, Attribute[Expression]]:
     if not place.file.endswith(".json"):
         return plain_attributes(parse_file(text, place.file, problems), problems)
     from roust_protocol.hcl.functions.encoding import jsondecode
 
     with blaming(place, "JSON"):
-        values = as_map(jsondecode(text))
+        values = as_map(jsondecode(text, budget=budget))
     values.pop("//", None)  # a comment
     return {name: Attribute(place, Constant(place, value)) for name, value in values.items()}

@@ -1,7 +1,6 @@
 """Checks and converts the arguments of a call, by the function's annotations."""
 
 import inspect
-import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
@@ -14,7 +13,17 @@ from msgspec import Struct
 
 from roust_protocol.hcl.budget import Budget
 from roust_protocol.hcl.conversion import list_of
-from roust_protocol.hcl.values import List, Value, as_integer, as_list, as_map, as_number, as_string, mismatch
+from roust_protocol.hcl.values import (
+    List,
+    Value,
+    as_integer,
+    as_list,
+    as_map,
+    as_number,
+    as_string,
+    composed,
+    mismatch,
+)
 
 _CALL_STEPS = 3
 _PICKERS = {"element", "index", "length", "lookup"}  # they walk no collection, so a loop may use them freely
@@ -60,7 +69,7 @@ class Function(Struct, frozen=True):
         result = self.run(*map(_converted, arguments, parameters), **{k: given[k] for k in self.keywords})
         if not picks:
             budget.weigh(result)
-        return unicodedata.normalize("NFC", result) if isinstance(result, str) and not picks else result
+        return composed(result) if isinstance(result, str) and not picks else result
 
     def _usage(self) -> str:
         words = [p.name.upper() + "..." * (p.kind is p.VAR_POSITIONAL) for p in self.parameters]

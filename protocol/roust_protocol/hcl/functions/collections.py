@@ -49,8 +49,10 @@ def index(collection: Value, key: Value) -> Value:
 
 
 def lookup(entries: dict[str, Value], key: str, default: Value, *, budget: Budget) -> Value:
+    if default is None:
+        raise ValueError("the default cannot be null; write try(MAP[KEY], null)")
     if isinstance(entries, Map):
-        budget.weigh(default)
+        budget.weigh(default, entries.item)
         default = convert(default, entries.item)
     return entries.get(key, default)
 
@@ -126,7 +128,7 @@ def coalesce(value: Value, *others: Value) -> Value:
 
 
 def coalescelist(items: Value, *others: Value) -> Value:
-    for each in [as_ordered(each) for each in (items, *others) if each is not None]:
+    for each in [as_ordered(each) for each in (items, *others)]:
         if each:
             return each
     raise ValueError("every list is empty")

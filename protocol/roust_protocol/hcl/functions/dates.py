@@ -29,10 +29,12 @@ def formatdate(spec: str, timestamp: str, *, budget: Budget) -> str:
 
 def timeadd(timestamp: str, duration: str, *, budget: Budget) -> str:
     budget.spend(_STEPS + len(duration))
+    sign = -1 if duration.startswith("-") else 1
+    seconds = parse_duration(duration[1:] if duration.startswith(("-", "+")) else duration)
+    if seconds * 10**9 >= 2**63:
+        raise ValueError("a duration is at most 292 years")
     try:
-        sign = -1 if duration.startswith("-") else 1
-        seconds = parse_duration(duration[1:] if duration.startswith(("-", "+")) else duration)
-        moment = _moment(timestamp) + timedelta(seconds=sign * seconds)
+        moment = _moment(timestamp) + timedelta(microseconds=sign * round(seconds * 10**9) // 1000)
     except OverflowError:
         raise ValueError("the result is not between the years 1 and 9999") from None
     return moment.isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -2,14 +2,13 @@ import base64
 import csv
 import io
 import json
-import unicodedata
 from urllib.parse import quote_plus
 
 from roust_protocol.errors import quoted
 from roust_protocol.hcl.budget import Budget
 from roust_protocol.hcl.conversion import object_type
 from roust_protocol.hcl.syntax import MAX_DEPTH
-from roust_protocol.hcl.values import STRING, List, Value, as_number, as_string
+from roust_protocol.hcl.values import STRING, List, Value, as_number, as_string, composed
 
 _ESCAPED_IN_JSON = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
@@ -58,9 +57,10 @@ def jsonencode(value: Value) -> str:
     return as_string(value)
 
 
-def jsondecode(text: str) -> Value:
+def jsondecode(text: str, *, budget: Budget) -> Value:
+    budget.spend(text.count(","))
     try:
-        document = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
+        document = composed(text.removeprefix("\ufeff"))
         value: Value = json.loads(
             document, parse_int=as_number, parse_float=as_number, parse_constant=as_number
         )

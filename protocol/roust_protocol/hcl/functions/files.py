@@ -4,6 +4,7 @@ import base64
 import os
 import posixpath
 import re
+import stat
 from collections.abc import Iterator
 from glob import iglob
 from pathlib import Path
@@ -46,10 +47,15 @@ def filebase64(path: str, *, folder: Path, budget: Budget) -> str:
 
 
 def fileexists(path: str, *, folder: Path) -> bool:
-    found = _located(path, folder)
-    if os.path.exists(found) and not os.path.isfile(found):
+    try:
+        mode = os.stat(_located(path, folder)).st_mode
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise ValueError(f"{quoted(path)} cannot be looked up ({error.strerror})") from None
+    if not stat.S_ISREG(mode):
         raise ValueError(f"{quoted(path)} is not a regular file")
-    return os.path.exists(found)
+    return True
 
 
 def fileset(path: str, pattern: str, *, folder: Path, budget: Budget) -> Set:

@@ -78,6 +78,8 @@ def _formatted(value: Value, verb: re.Match[str], budget: Budget) -> str:
         number = as_number(value)
         sign = "-" if number < 0 else "+" if "+" in flags else " " if " " in flags else ""
         if letter in _PREFIXES:
+            if not number and precision == 0:
+                return ""
             sign += _PREFIXES[letter] if "#" in flags else ""
             text = format(abs(as_integer(number)), letter).zfill(precision or 0)
             zeros = zeros and precision is None and "-" not in flags

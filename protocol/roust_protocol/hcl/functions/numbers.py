@@ -7,7 +7,7 @@ from roust_protocol.errors import quoted
 from roust_protocol.hcl.values import NUMBERS, Value, as_number, mismatch
 
 _DIGITS = string.digits + string.ascii_letters
-_MAX_DIGITS = 2000  # more than any number in range has, even in binary
+_MAX_DIGITS = 1400  # more than any number in range has, even in binary
 
 
 def abs_(number: Decimal) -> Decimal:

@@ -16,6 +16,8 @@ _COMPARISONS_PER_STEP = 500
 
 def regex_replace(text: str, pattern: str, replacement: str, *, budget: Budget) -> str:
     compiled, data = _compiled(pattern, budget), text.encode()
+    groups = {str(number): number for number in range(compiled.groups + 1)}
+    groups |= {name.decode(): number for name, number in compiled.groupindex.items()}
     pieces: list[bytes] = []
     position, copied = 0, -1
     while position <= len(data):
@@ -27,13 +29,15 @@ def regex_replace(text: str, pattern: str, replacement: str, *, budget: Budget) 
         start, end = found.span()
         splits_character = start < len(data) and data[start] & 0xC0 == 0x80
         if end > copied and not splits_character:  # an empty match right after another does not count
-            pieces += data[max(copied, 0) : start], _expanded(replacement, found, budget).encode()
+            pieces += data[max(copied, 0) : start], _expanded(replacement, found, groups, budget)
             copied = end
         position = max(end, position + 1)
-    return b"".join([*pieces, data[max(copied, 0) :]]).decode(errors="replace")
+    return b"".join([*pieces, data[max(copied, 0) :]]).decode()
 
 
 def _compiled(pattern: str, budget: Budget) -> Any:
+    if "\\C" in pattern.replace("\\\\", ""):
+        raise ValueError("\\C, which could split a character, is not supported")
     options = re2.Options()
     options.log_errors, options.max_mem = False, _MAX_PROGRAM_BYTES
     budget.spend(len(pattern) + 100 * pattern.lower().count("\\p"))  # a Unicode class is slow to build
@@ -47,16 +51,13 @@ def _compiled(pattern: str, budget: Budget) -> Any:
     return compiled
 
 
-def _expanded(replacement: str, found: Any, budget: Budget) -> str:
+def _expanded(replacement: str, found: Any, groups: dict[str, int], budget: Budget) -> bytes:
     def group(reference: re.Match[str]) -> str:
         if not (name := reference[1] or reference[2]):
             return "$"
-        number = (
-            int(name) if re.fullmatch("0|[1-9][0-9]{0,7}", name) else found.re.groupindex.get(name.encode())
-        )
-        data: bytes = (found[number] if number is not None and number <= found.re.groups else None) or b""
+        data: bytes = (name in groups and found[groups[name]]) or b""
         budget.spend_on_text(len(data))
-        return data.decode(errors="replace")
+        return data.decode()
 
     budget.spend_on_text(len(replacement))
-    return _GROUP.sub(group, replacement)
+    return _GROUP.sub(group, replacement).encode()

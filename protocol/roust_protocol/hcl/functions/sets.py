@@ -2,7 +2,7 @@ import itertools
 
 from roust_protocol.hcl.budget import MAX_STEPS, Budget
 from roust_protocol.hcl.conversion import identity, list_of, set_of, unify
-from roust_protocol.hcl.values import List, Set, Type, Value
+from roust_protocol.hcl.values import List, Set, Type, Value, as_list
 
 
 def setunion(items: List, *others: List) -> Set:
@@ -31,6 +31,6 @@ def setproduct(first: list[Value], second: list[Value], *others: list[Value], bu
     return set_of(item, rows)
 
 
-def _of_one_type(*lists: List) -> tuple[Type, list[List]]:
+def _of_one_type(*lists: List) -> tuple[Type, list[list[Value]]]:
     item = unify(each.item for each in lists if each or each.item.kind != "any")
-    return item, [list_of(each, item) for each in lists]
+    return item, [as_list(each) for each in list_of([*lists], Type("list", (item,)))]

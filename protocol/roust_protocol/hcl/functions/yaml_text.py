@@ -23,7 +23,7 @@ _WORDS: dict[str, Value] = {
 }
 _BASED = re.compile(r"0o[0-7]{1,400}|0x[0-9a-fA-F]{1,300}")
 _INFINITE = re.compile(r"[-+]?\.(inf|Inf|INF|nan|NaN|NAN)")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([Tt]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)| \d\d:\d\d:\d\d(\.\d+)?)?")
+_DATE = re.compile(r"\d{4}-\d\d?-\d\d?([Tt][\d:.]{5,30}(Z|[-+]\d\d:\d\d)| [\d:.]{5,30})?")
 _TAG = "tag:yaml.org,2002:"
 _TAGGED = {"bool": bool, "int": Decimal, "float": Decimal, "null": type(None), "timestamp": str}
 _EVENT_STEPS = 3
@@ -31,8 +31,9 @@ _EVENT_STEPS = 3
 
 def yamlencode(value: Value, *, budget: Budget) -> str:
     events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(value, budget)]
-    events += yaml.DocumentEndEvent(explicit=not isinstance(value, str | list | dict)), yaml.StreamEndEvent()
-    return str(yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True))
+    events += yaml.DocumentEndEvent(explicit=True), yaml.StreamEndEvent()
+    text = str(yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True))
+    return text.removesuffix("...\n") if isinstance(value, str | list | dict) else text
 
 
 def _events(value: Value, budget: Budget) -> Iterator[yaml.Event]:
@@ -83,14 +84,17 @@ def _node(event: Any, events: Iterator[Any], anchors: dict[str, Value], budget: 
         return anchors[anchor]
     if isinstance(event, yaml.ScalarEvent):
         value = _scalar(event)
+    elif event.tag not in (None, _TAG + "seq", _TAG + "map"):
+        raise ValueError(f"the tag {quoted(event.tag)} is not supported")
     elif isinstance(event, yaml.SequenceStartEvent):
         value = [item for _, item in members()]
     else:
         value = {}
         for (key_event, key), (_, item) in zip(pairs := members(), pairs, strict=False):
             if key == "<<" and not getattr(key_event, "style", None):
-                budget.spend(len(as_map(item)))
-                value |= as_map(item)
+                budget.weigh(item)
+                for merged in reversed(item) if isinstance(item, list) else [item]:
+                    value |= as_map(merged)
             else:
                 value[as_string(key)] = item
     if event.anchor:
@@ -102,7 +106,7 @@ def _scalar(event: yaml.ScalarEvent) -> Value:
     text, tag = event.value, (event.tag or "").removeprefix(_TAG)
     if tag == "binary":
         return base64.b64encode(base64.b64decode(text)).decode()
-    if tag == "str" or (event.style and not tag):
+    if tag == "str" or event.style:
         return text
     value = _plain_scalar(text)
     if tag and type(value) is not _TAGGED.get(tag):
@@ -120,7 +124,7 @@ def _plain_scalar(text: str) -> Value:
     with suppress(ValueError):
         if not _DATE.fullmatch(text):
             return as_number(text)
-        moment = datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", text))
         moment = moment.replace(tzinfo=moment.tzinfo or UTC)
         return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
     return text
