@@ -4,16 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
-from roust_protocol.commands import *  # noqa: F403
-from roust_protocol.commands import Command as Command
+from roust_protocol.commands import Command
 from roust_protocol.message import Message
 from roust_protocol.model.progress import Count, Text
 from roust_protocol.model.records import Failure
-from roust_protocol.node_requests import *  # noqa: F403
-from roust_protocol.node_requests import NodeRequest as NodeRequest
-from roust_protocol.queries import *  # noqa: F403
-from roust_protocol.queries import Query as Query
-from roust_protocol.queries import ReadEvents as ReadEvents
+from roust_protocol.node_requests import NodeRequest
+from roust_protocol.queries import Query, ReadEvents
 
 MAX_WAIT = 30.0
 

@@ -7,6 +7,7 @@ from itertools import count
 from msgspec import Struct
 
 from roust_protocol.commands import Command
+from roust_protocol.model.ids import as_uuid
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Fingerprint
@@ -29,6 +30,7 @@ class Commanded(_Event, frozen=True):
     command: Command
     token: str = ""  # the id of the actor's
     credential_life: float = 0.0  # of a node that it enrols
+    warnings: tuple[str, ...] = ()  # about a job that it runs, which was checked on arrival
 
 
 class NodeGreeted(_Event, frozen=True):
@@ -155,8 +157,7 @@ class Moment(Struct, frozen=True):
         for block in count():
             digits = shake_128(b"%b%d" % (self.seed, block)).hexdigest(16 * 8)
             for at in range(0, len(digits), 32):
-                d = digits[at : at + 32]
-                yield f"{d[:8]}-{d[8:12]}-{d[12:16]}-{d[16:20]}-{d[20:]}"
+                yield as_uuid(digits[at : at + 32])
 
 
 class Decision(Struct, frozen=True):

@@ -58,9 +58,10 @@ def test_a_listener_hears_only_what_it_asked_for_and_misses_nothing_by_waiting(s
     monkeypatch.setattr(feed, "KEPT_EVENTS", 20)
     sim.join("n1")
     wakes, times_out = listen(sim, Job=["api"]), listen(sim, Job=["absent"])
+    flooded = listen(sim, Allocation=["web"])
     sim.client.run_job(service("web", 30))
     sim.run_for(2)
-    assert not wakes.done()
+    assert len(flooded.result()[0].events) == 30 and not wakes.done()
     index = sim.client.run_job(service("api")).job_index
     sim.run_for(0.1)
     page, _ = wakes.result()

@@ -42,6 +42,7 @@ def test_success_outlasts_a_failure_an_update_and_the_leader(sim):
     sim.kill(sim.leader)
     sim.settle()
     assert statuses(sim) == ["successful", "successful"] and rollouts(sim)[0] == first
+    assert [alloc.progress.healthy for alloc in sim.allocs("web", version=0)] == [False, True]
 
 
 def test_a_rollout_is_cancelled_by_a_newer_version_or_a_stop(sim):

@@ -59,6 +59,7 @@ def test_a_revert_runs_an_old_version_as_a_new_one_with_its_source(sim):
     assert sim.client.job_source("web") == sim.client.job_source("web", 0) == SOURCE
     with pytest.raises(NotFound, match="no source"):
         sim.client.job_source("web", 1)
+    assert sim.client.job_source("web", sim.client.scale_job("web", 2).version) == SOURCE
 
 
 def test_a_version_that_a_node_reported_is_never_reverted_to(sim):

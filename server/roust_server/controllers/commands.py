@@ -52,7 +52,8 @@ def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Cha
     recovery.check_allowed(state, event.command)
     match command := _by_name(state, event.command):
         case commands.RunJob():
-            return submissions.run(state, command, actor, moment)
+            changes, outcome = submissions.run(state, command, actor, moment)
+            return changes, replace(outcome, warnings=event.warnings)
         case commands.ScaleJob():
             return submissions.scale(state, command, actor, moment)
         case commands.StopJob():

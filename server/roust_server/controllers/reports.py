@@ -26,6 +26,8 @@ def with_progress(alloc: Alloc, progress: Progress, now: float) -> Alloc:
     """The alloc itself, if the report is no news."""
     if alloc.exited_at is not None or (progress.revision <= alloc.progress.revision and not progress.exited):
         return alloc
+    if alloc.stopped_because:  # its tasks end because we said so, which tells nothing of its health
+        progress = replace(progress, healthy=alloc.progress.healthy)
     # A lost alloc stays lost, unless it turns out to have succeeded before anything replaced it.
     stays_lost = alloc.status == "lost" and (bool(alloc.next) or not progress.succeeded)
     return replace(

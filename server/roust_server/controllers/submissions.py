@@ -21,6 +21,7 @@ _Done = tuple[list[Change], Outcome]
 
 
 def run(state: State, command: RunJob, actor: str, moment: Moment) -> _Done:
+    """The job has passed `check_job`."""
     spec, job = command.job, state.jobs.get(command.job.key)
     if spec.namespace not in state.namespaces:
         raise Refused(
@@ -30,12 +31,12 @@ def run(state: State, command: RunJob, actor: str, moment: Moment) -> _Done:
     _check_index(job, command.check_index)
     if job and command.preserve_counts:
         spec = _with_counts(spec, {group.name: group.count for group in job.spec.groups})
-    warnings = tuple(map(str, check_job(spec)))
+        check_job(spec)
     if job and _is_unchanged(job, spec):
         changes, outcome = _leave(state, job, command.always_evaluate, actor, moment)
     else:
         changes, outcome = _submit(state, JobVersion(spec, 0, moment.now, actor), None, moment)
-    return [*changes, *_kept(state, spec, outcome, command.source)], replace(outcome, warnings=warnings)
+    return [*changes, *_kept(state, spec, outcome, command.source)], outcome
 
 
 def scale(state: State, command: ScaleJob, actor: str, moment: Moment) -> _Done:
@@ -50,7 +51,7 @@ def scale(state: State, command: ScaleJob, actor: str, moment: Moment) -> _Done:
     if _is_unchanged(job, spec):
         return _leave(state, job, False, actor, moment)
     version = JobVersion(spec, 0, moment.now, actor, message=command.message, scaled=group)
-    return _submit(state, version, Scaled(group, command.count), moment)
+    return _derive(state, job.current, version, Scaled(group, command.count), moment)
 
 
 def revert(state: State, command: RevertJob, actor: str, moment: Moment) -> _Done:
@@ -69,9 +70,7 @@ def revert(state: State, command: RevertJob, actor: str, moment: Moment) -> _Don
     if target.version == head.version and not (head.stopped or head.held):
         raise Refused(f'job "{head.key}" is at version {head.version} already; choose an earlier one')
     check_job(target.spec)
-    changes, outcome = _submit(state, JobVersion(target.spec, 0, moment.now, actor), None, moment)
-    written = job.sources.get(target.version)
-    return [*changes, *_kept(state, target.spec, outcome, written.source if written else None)], outcome
+    return _derive(state, target, JobVersion(target.spec, 0, moment.now, actor), None, moment)
 
 
 def _check_index(job: JobState | None, expected: int | None) -> None:
@@ -96,6 +95,15 @@ def _leave(state: State, job: JobState, evaluate: bool, actor: str, moment: Mome
         opening, evaluation = open_evaluation(state, job.current, trigger, actor, moment, rollout)
         changes += opening
     return changes, replace(outcome_of(job.current, evaluation), unchanged=True)
+
+
+def _derive(
+    state: State, origin: JobVersion, draft: JobVersion, trigger: Reason | None, moment: Moment
+) -> _Done:
+    """Submits it with the source of the version that it was made from."""
+    changes, outcome = _submit(state, draft, trigger, moment)
+    written = state.jobs[origin.spec.key].sources.get(origin.version)
+    return [*changes, *_kept(state, draft.spec, outcome, written.source if written else None)], outcome
 
 
 def _submit(state: State, draft: JobVersion, trigger: Reason | None, moment: Moment) -> _Done:

@@ -18,6 +18,7 @@ class Call(NamedTuple):
     token: str  # its id
     reply: str
     request: Request
+    warnings: tuple[str, ...] = ()  # from checking the job that it submits
 
 
 class Answer(Struct, frozen=True):

@@ -65,13 +65,14 @@ class ClientDesk:
         except Denied as denial:
             return denial
         life = self._issuer.credential_life if isinstance(command, EnrolNode) else 0.0
-        self._submit(Commanded(actor, call.request.id, command, call.token, life))
+        self._submit(Commanded(actor, call.request.id, command, call.token, life, call.warnings))
         return actor
 
     def _is_unfinished(self, call: Call, actor: str | Denied) -> bool:
-        cluster = self._state.cluster
-        is_collecting = cluster.collecting is not None and not cluster.recovering
-        return is_collecting and isinstance(call.request.body, CollectGarbage) and isinstance(actor, str)
+        if not isinstance(call.request.body, CollectGarbage) or isinstance(actor, Denied):
+            return False
+        receipt = self._state.receipts.get((actor, call.request.id))
+        return receipt is not None and not receipt.failure and self._state.cluster.collecting is not None
 
     def _attempt(self, call: Call, respond: Callable[[], Outgoing]) -> Outgoing:
         try:

@@ -81,7 +81,7 @@ class Inbox:
         ):
             return
         try:
-            self.put(Call(token, envelope.reply, _checked_request(envelope.data)))
+            self.put(Call(token, envelope.reply, *_checked_request(envelope.data)))
         except Refused as error:
             await self._bus.publish(envelope.reply, msgspec.msgpack.encode(Reply(failure=Failure.of(error))))
 
@@ -90,7 +90,8 @@ class Inbox:
         return self._waiting[envelope.subject] <= limit
 
 
-def _checked_request(data: bytes) -> Request:
+def _checked_request(data: bytes) -> tuple[Request, tuple[str, ...]]:
+    """With the warnings about its job."""
     try:
         request = _decode_request(data)
     except _MALFORMED as error:
@@ -104,5 +105,5 @@ def _checked_request(data: bytes) -> Request:
             )
         if (size := len(data) - source) > _MAX_JOB_REQUEST:
             raise Refused(f"the job is {size:,} bytes; the limit is {MAX_JOB_BYTES:,}")
-        check_job(request.body.job)
-    return request
+        return request, tuple(map(str, check_job(request.body.job)))
+    return request, ()

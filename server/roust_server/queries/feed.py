@@ -23,6 +23,7 @@ from roust_server.state.state import State
 KEPT_EVENTS = 20_000
 EVERY_KEY = "*"
 _MOST_LOOKED_AT = 5000  # for one page
+_SIZE_OF_A_JOB = 20  # in other events, since it comes with its whole specification
 
 Subject = tuple[EventTopic, str]  # a topic, and a key
 _Told = JobHead | JobVersion | Node
@@ -47,7 +48,7 @@ class Feed:
         items: list[_Item] = list(_removals(state, decision))
         reassigned = state.apply(index, decision.changes)
         for change in decision.changes:
-            if type(change) is Alloc or type(change) is Evaluation:
+            if (type(change) is Alloc and not change.purged) or type(change) is Evaluation:
                 items.append(change)
             elif isinstance(change, _Told):
                 items += _news(state, decision, change)
@@ -79,18 +80,20 @@ class Feed:
             return scope.covers(event.namespace) and asker.rights.allow("read-job", event.namespace)
 
         events: list[ClusterEvent] = []
-        looked_at = 0
+        size = looked_at = 0
         for entry in islice(self._entries, bisect_right(self._entries, after, key=lambda e: e.at), None):
-            if len(events) >= MAX_PAGE or looked_at >= _MOST_LOOKED_AT:
+            if size >= MAX_PAGE or looked_at >= _MOST_LOOKED_AT:
                 return EventPage(events, entry.at - 1, missed)
-            events += filter(is_wanted, map(_event, entry.items))
+            for event in filter(is_wanted, map(_event, entry.items)):
+                events.append(event)
+                size += _SIZE_OF_A_JOB if event.job else 1
             looked_at += len(entry.items)
         return EventPage(events, present, missed)
 
     def _keep(self, entry: _Entry) -> None:
         self._entries.append(entry)
         self._size += len(entry.items)
-        while self._size > KEPT_EVENTS:
+        while self._size > KEPT_EVENTS and len(self._entries) > 1:  # the latest has yet to wake its readers
             self._complete_after, items = self._entries.popleft()
             self._size -= len(items)
 

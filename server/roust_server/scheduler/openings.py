@@ -44,7 +44,7 @@ def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
     finder.note_waits()
     if not (wanted := len(replacements) + finder.empty_slots):
         return 0
-    spaces = plan.room.spaces(group)
+    spaces = plan.room.spaces(group, wanted)
     if batch := plan.sliced(islice(chain(replacements, finder.newcomers()), spaces)):
         nodes = plan.room.place(group, allocs.copies, [opening.node_to_avoid for opening in batch])
         _create(plan, group, allocs, batch, nodes)

@@ -38,17 +38,21 @@ class Room:
         `occupied` counts the allocs that the group has already, by node. A node to avoid is a last resort.
         """
         ask = _column(group.ask)
-        rows = np.flatnonzero(self._suitable(group) & (self._free >= ask).all(axis=0))
-        copies = np.zeros(len(self._kind))
-        copies[list(map(self._columns.rows.__getitem__, occupied))] = list(occupied.values())
-        fullness = 1 - ((self._free[:, rows] - ask) / self._capacity[:, rows]).sum(axis=0) / 3
-        rank = copies[rows] * _PER_COPY - fullness
+        rows = self._with_room(group).nonzero()[0]
+        # `take` keeps each resource contiguous. With `[:, rows]` the sums below take several times as long.
+        free, capacity = self._free.take(rows, axis=1), self._capacity.take(rows, axis=1)
+        fullness = 1 - ((free - ask) / capacity).sum(axis=0) / 3
+        rank = -fullness
+        if occupied:
+            copies = np.zeros(len(self._kind))
+            copies[list(map(self._columns.rows.__getitem__, occupied))] = list(occupied.values())
+            rank += copies[rows] * _PER_COPY
 
         best = _lowest(rank, len(avoid) + 1)
         rows = rows[best]
         # Each further alloc on a node adds a copy and the same share of fullness, until it has no space.
-        shares = (ask / self._capacity[:, rows]).sum(axis=0) / 3
-        spaces = (self._free[:, rows] // ask).min(axis=0)
+        shares = (ask / capacity.take(best, axis=1)).sum(axis=0) / 3
+        spaces = (free.take(best, axis=1) // ask).min(axis=0)
         columns = (rank[best], rows, fullness[best], shares, spaces)
         heap = list(zip(*(column.tolist() for column in columns), strict=True))
         heapify(heap)
@@ -70,10 +74,12 @@ class Room:
         self._free -= ask * np.bincount(np.array(taken, dtype=np.int64), minlength=len(self._kind))
         return chosen
 
-    def spaces(self, group: Group) -> int:
-        """How many more allocs of the group would fit."""
+    def spaces(self, group: Group, wanted: int) -> int:
+        """How many of the wanted allocs would fit."""
+        if np.count_nonzero(self._with_room(group)) >= wanted:
+            return wanted
         each = (self._free // _column(group.ask)).min(axis=0)
-        return int(each.sum(where=self._suitable(group) & (each > 0)))
+        return min(wanted, int(each.sum(where=self._suitable(group) & (each > 0))))
 
     def reserve(self, group: Group, leaving: Alloc) -> bool:
         """Set room aside for the successor of an alloc: where that one is, if it fits there, or elsewhere."""
@@ -107,6 +113,11 @@ class Room:
             for_update,
         )
 
+    def _with_room(self, group: Group) -> NDArray[np.bool_]:
+        (cpu, memory, disk), ask = self._free, group.ask
+        fits: NDArray[np.bool_] = (cpu >= ask.cpu) & (memory >= ask.memory) & (disk >= ask.disk)
+        return fits & self._suitable(group)
+
     def _suitable(self, group: Group) -> NDArray[np.bool_]:
         if group.name not in self._suitable_for:
             needs = Needs.of(self._job, group)
@@ -124,4 +135,4 @@ def _lowest(values: NDArray[np.float64], count: int) -> NDArray[np.intp]:
     if len(values) <= count:
         return np.arange(len(values))
     cut = np.partition(values, count - 1)[count - 1]
-    return np.concatenate([np.flatnonzero(values < cut), np.flatnonzero(values == cut)])[:count]
+    return np.concatenate([(values < cut).nonzero()[0], (values == cut).nonzero()[0]])[:count]
