@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import select
 import shutil
 import signal
 import termios
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from roust.exec_session import ExecSession
+from roust_cli.logs import write_out
 from roust_protocol.node_requests import MAX_CHUNK, Terminal
 
 
@@ -66,22 +68,17 @@ async def attach(session: ExecSession, *, stdin: bool, raw: bool, escape: bytes)
 async def _show_output(session: ExecSession) -> int:
     """In a thread, since the session would lapse if a full pipe held up the loop."""
     async for stream, data in session.output():
-        await asyncio.to_thread(_write_all, 1 if stream == "stdout" else 2, data)
+        await asyncio.to_thread(write_out, stream, data)
     return await session.wait()
-
-
-def _write_all(fd: int, data: bytes) -> None:
-    with open(fd, "wb", closefd=False) as sink:
-        sink.write(data)
 
 
 def _pass_input(
     loop: asyncio.AbstractEventLoop, session: ExecSession, escapes: Escapes | None, leave: Callable[[], None]
 ) -> None:
-    """In a thread: a plain file cannot be polled, and a shared pipe must not be made non-blocking."""
+    """In a thread, since the loop cannot watch a plain file."""
     with suppress(RuntimeError):  # the loop has closed
         with suppress(OSError):
-            while typed := os.read(0, MAX_CHUNK):
+            while select.select([0], [], []) and (typed := os.read(0, MAX_CHUNK)):
                 if (data := escapes.filter(typed) if escapes else typed) is None:
                     loop.call_soon_threadsafe(leave)
                     return

@@ -1,14 +1,15 @@
 """Choosing an alloc, and copying its log or one of its files to our output, byte for byte."""
 
-from typing import BinaryIO
+import os
+import select
 
 import click
 from msgspec.structs import replace
 
 from roust import Client
 from roust_cli.namespaces import namespace_flag
-from roust_protocol.errors import Denied, NotFound, quoted
-from roust_protocol.node_requests import ReadFile, ReadLog
+from roust_protocol.errors import Denied, NotFound, RoustError, quoted
+from roust_protocol.node_requests import ReadFile, ReadLog, Stream
 
 TAIL_LINES = 10
 
@@ -44,14 +45,25 @@ def lines_wanted(tail: bool, lines: int | None, last_bytes: int | None) -> int |
 
 
 async def copy(
-    client: Client, request: ReadLog | ReadFile, sink: BinaryIO, *, lines: int | None, follow: bool
+    client: Client, request: ReadLog | ReadFile, sink: Stream, *, lines: int | None, follow: bool
 ) -> None:
     """From the request's offset, or only the last lines."""
     if lines:
         request = replace(request, offset=await _start_of_last(client, request, lines))
     async for chunk in client.chunks(request, follow=follow):
-        sink.write(chunk.data)
-        sink.flush()
+        write_out(sink, chunk.data)
+
+
+def write_out(sink: Stream, data: bytes) -> None:
+    fd, rest = 1 if sink == "stdout" else 2, memoryview(data)
+    try:
+        while rest:
+            select.select([], [fd], [])  # whoever shares the descriptor may have made it non-blocking
+            rest = rest[os.write(fd, rest) :]
+    except BrokenPipeError:  # on which click ends quietly
+        raise
+    except OSError as error:
+        raise RoustError(f"cannot write to {sink}: {error.strerror}") from None
 
 
 async def _start_of_last(client: Client, request: ReadLog | ReadFile, lines: int) -> int:

@@ -52,6 +52,7 @@ class ExecSession:
             for helper in self._helpers:
                 helper.cancel()
             await asyncio.gather(*self._helpers, return_exceptions=True)
+            self._helpers = []
             with suppress(RoustError, TimeoutError):
                 async with asyncio.timeout(_FAREWELL):
                     await self._ask(asks.CloseExec(*self._address), object)

@@ -33,6 +33,8 @@ def test_exec_in_a_pipe_passes_on_bytes_flags_and_the_exit_code(roust):
     pipeline = f"yes | {ROUST} alloc exec 'web[0]' cat | head -1"
     result = subprocess.run(pipeline, shell=True, env=roust.env, capture_output=True, text=True, timeout=30)
     assert (result.stdout, result.stderr) == ("y\n", "")
+    full = f"{ROUST} alloc exec 'web[0]' echo lost <&- >/dev/full"
+    assert "No space left" in roust.refuses(full, program=("sh", "-c"))
 
 
 @pytest.mark.parametrize("leave", ["by escape", "by signal"])

@@ -213,14 +213,15 @@ async def test_a_command_and_its_children_end_with_whatever_they_depend_on(clust
         assert await session.wait() == 128 + signal.SIGTERM
         assert not any(map(alive, pids))
 
-    for number in (signal.SIGTERM, signal.SIGKILL):
+    for number, words in ((signal.SIGTERM, "agent is stopping"), (signal.SIGKILL, "session not found")):
         async with client.open_exec(task.alloc, FAMILY) as session:
-            pids = await family_of(session)
+            pids, waiting = await family_of(session), asyncio.create_task(session.wait())
+            await client.exec(task.alloc, ["true"])  # by now the node has that read
             os.kill(cluster.agent().pid, number)
             await all_die(pids)
             await restart_agent(cluster)
-            with pytest.raises(NotFound, match="session not found"):
-                await session.wait()
+            with pytest.raises(NotFound, match=words):
+                await waiting
     assert alive(task.pid)
 
     async with client.open_exec(task.alloc, FAMILY) as session:

@@ -61,7 +61,10 @@ class Sessions:
         session = booking.session or self._start(name, booking)
         match request:
             case asks.ReadExec():
-                return await session.read(request.offset, asker.wait)
+                try:
+                    return await session.read(request.offset, asker.wait)
+                except asyncio.CancelledError:  # the client need not wait for an answer that will never come
+                    raise NotFound("the exec session has ended, since its node's agent is stopping") from None
             case asks.WriteExec():
                 return await session.write(request, asker.wait)
             case asks.ResizeExec():

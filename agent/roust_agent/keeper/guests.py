@@ -36,7 +36,7 @@ class Guests:
         _tell(peer, guest.finish())
 
     def _accept(self) -> None:
-        with suppress(BlockingIOError, ConnectionError):
+        with suppress(OSError):  # even a lack of descriptors must not end the keeper
             peer = self._listener.accept()[0]
             peer.setblocking(False)
             self._loop.watch(peer.fileno(), partial(self._receive, peer))

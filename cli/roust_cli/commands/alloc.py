@@ -1,7 +1,7 @@
 """`roust alloc`"""
 
 import asyncio
-import sys
+from functools import partial
 
 import click
 
@@ -101,18 +101,14 @@ async def logs(
     """
     at_most_one(stdout=stdout, stderr=stderr)
     lines = lines_wanted(tail, lines, last_bytes)
-    chosen: Stream = "stderr" if stderr else "stdout"
-    sinks = {chosen: sys.stdout.buffer}
+    sinks: dict[Stream, Stream] = {"stderr" if stderr else "stdout": "stdout"}  # by the task's stream
     if follow and not (stdout or stderr):
-        sinks["stderr"] = sys.stderr.buffer
+        sinks["stderr"] = "stderr"
     async with Client.connect(namespace=namespace) as client:
         found = await chosen_alloc(client, alloc, job, group)
-        reads = {
-            ReadLog(client.namespace, found, named_task or task, stream, -(last_bytes or 0)): sink
-            for stream, sink in sinks.items()
-        }
+        read = partial(ReadLog, client.namespace, found, named_task or task, offset=-(last_bytes or 0))
         await asyncio.gather(
-            *(copy(client, read, sink, lines=lines, follow=follow) for read, sink in reads.items())
+            *(copy(client, read(stream), sink, lines=lines, follow=follow) for stream, sink in sinks.items())
         )
 
 

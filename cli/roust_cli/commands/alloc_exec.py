@@ -1,6 +1,7 @@
 """`roust alloc exec`"""
 
 import os
+import sys
 
 import click
 
@@ -75,6 +76,7 @@ async def exec_in_task(
     $ roust alloc exec 'web[0]' sh
     $ roust alloc exec --job web tar -cz local > local.tgz
     """
+    stdin = stdin and sys.stdin is not None  # if it is closed, descriptor 0 will be one of our own
     if tty and not stdin:
         raise click.UsageError("a terminal needs standard input; drop -t or -i=false")
     if tty is None:

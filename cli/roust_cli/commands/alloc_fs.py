@@ -1,7 +1,5 @@
 """`roust alloc fs`"""
 
-import sys
-
 import click
 
 from roust import Client
@@ -60,7 +58,7 @@ async def fs(
             _show_files([info])
         else:
             request = ReadFile(client.namespace, alloc, as_text(path), -(last_bytes or 0))
-            await logs.copy(client, request, sys.stdout.buffer, lines=lines, follow=follow)
+            await logs.copy(client, request, "stdout", lines=lines, follow=follow)
 
 
 def _show_files(files: list[FileInfo]) -> None:
