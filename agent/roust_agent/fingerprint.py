@@ -1,10 +1,13 @@
 """What this machine is and has. Everything is read locally: nothing is probed over the network."""
 
+import fcntl
 import os
 import platform
 import re
 import shutil
+import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from roust_agent.config import AgentConfig
@@ -13,6 +16,7 @@ from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Fingerprint
 
 _ASSUMED_MHZ = 1000  # where the kernel does not say, as on many ARM machines
+_SIOCGIFADDR = 0x8915
 _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm"}
 
 
@@ -36,6 +40,7 @@ def fingerprint(node_id: str, config: AgentConfig) -> Fingerprint:
         "os.version": release.get("VERSION_ID", ""),
         "roust.version": __version__,
         "unique.hostname": system.nodename,
+        "unique.network.ip-address": _ip_address(),
         "unique.storage.bytestotal": disk,
         **{f"driver.{driver}": 1 for driver in drivers},
     }
@@ -60,6 +65,17 @@ def _core_mhz() -> int:
         return int(rated.read_text()) // 1000
     current = re.search(r"^cpu MHz\s*: (\d+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return int(current[1]) if current else _ASSUMED_MHZ
+
+
+def _ip_address() -> str:
+    """The IPv4 address of the interface with the widest route, which is the default one if there is one."""
+    with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
+        routes = [line.split() for line in Path("/proc/net/route").read_bytes().splitlines()[1:]]
+        widest = min(
+            routes, key=lambda route: (int(route[7], 16).bit_count(), int(route[6])), default=[b"lo"]
+        )
+        return socket.inet_ntoa(fcntl.ioctl(any_socket, _SIOCGIFADDR, widest[0].ljust(40, b"\0"))[20:24])
+    return ""
 
 
 def _os_release() -> dict[str, str]:
