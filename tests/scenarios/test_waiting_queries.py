@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from roust import NotFound, Refused
 from roust_protocol import queries as q
@@ -92,7 +93,8 @@ def test_a_query_waits_for_a_job_that_does_not_exist_yet(sim):
     assert task.result()[0].key == WEB
 
 
-def test_a_crowd_that_asks_the_same_shares_one_answer(sim, monkeypatch):
+@pytest.mark.parametrize("bulk", [1, 5000])
+def test_a_crowd_that_asks_the_same_shares_one_answer(sim, monkeypatch, bulk):
     query = q.PageJobs("default")
     index, answered, answer = index_of(sim, query), [], query_desk.answer
     tasks = [
@@ -100,7 +102,7 @@ def test_a_crowd_that_asks_the_same_shares_one_answer(sim, monkeypatch):
     ]
     sim.run_for(1)
     monkeypatch.setattr(query_desk, "answer", lambda *given: answered.append(given[1]) or answer(*given))
-    sim.client.run_job(service("web"))
+    sim.client.run_job(replace(service("web"), meta={"bulk": "x" * bulk}))
     sim.run_for(0.5)
     assert [len(task.result()[0]["rows"]) for task in tasks] == [1] * 500 and answered == [query]
 
