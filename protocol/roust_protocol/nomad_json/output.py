@@ -40,7 +40,7 @@ def _inner(declared: Declared, value: Any) -> Any:
     if not (kind := declared.block):
         return to_builtins(value, order="sorted")  # Nomad sorts the keys of its maps
     if declared.field.keyed:
-        return {label: with_blanks(kind, member) for label, member in value.items()}
+        return {label: with_blanks(kind, value[label]) for label in sorted(value)}
     return (
         [with_blanks(kind, item) for item in value] if declared.origin is tuple else with_blanks(kind, value)
     )
