@@ -102,10 +102,14 @@ def _explain(text: str, position: int, unclosed: list[Token], start: Place) -> S
     if inside and position == len(text):
         return opened.error(f'this "{inside}" is never closed', "add its closing bracket")
     if heredoc := _HEREDOC.match(rest):
-        cure = f"end the line after the marker, and close with {heredoc[1] or 'it'} on a line of its own"
+        if heredoc[0] != text[position:].partition("\n")[0]:
+            return place.error(f"{quoted(heredoc[0])} must end its line", "remove what follows, spaces too")
+        cure = f"close with {quoted(heredoc[1])[1:-1] or 'a marker'} on a line of its own"
         return place.error(f"the heredoc {found} is not closed", cure)
     if rest[:1] in set("'`\u2018\u2019\u201c\u201d"):
         return place.error(f"unexpected {found}", 'put strings in straight double quotes (")')
+    if rest[:1].isspace():
+        return place.error(f"U+{ord(rest[0]):04X} looks like a space, and is not one", "type a plain space")
     if inside in ("(", "["):
         cure = f'look for a missing comma, or close the "{inside}" of line {opened.line}'
         return place.error(f"unexpected {found}", cure)

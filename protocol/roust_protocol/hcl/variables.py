@@ -152,7 +152,7 @@ def _validate(name: str, value: Value, source: Place, rule: Body[Expression], ev
 def _read_variable_file(
     text: str, place: Place, budget: Budget, problems: list[Problem]
 ) -> dict[str, Attribute[Expression]]:
-    if not place.file.endswith(".json"):
+    if not place.file.lower().endswith(".json"):
         return plain_attributes(parse_file(text, place.file, problems), problems)
     from roust_protocol.hcl.functions.encoding import jsondecode
 

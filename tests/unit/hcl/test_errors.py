@@ -21,6 +21,8 @@ from tests.unit.hcl.reading import refusals, using, variable
         ("<<E\n\n%{ if true }\n%{ endfor }\nE", 5, "add %{ endif } before the %{ endfor } of line 6"),
         ('"%{ else }"', 3, "closes nothing"),
         ("<<E\ntext", 3, "close with E"),
+        ("<<E \ntext\nE", 3, "remove what follows, spaces too"),
+        ("\u00a01", 3, "U+00A0 looks like a space"),
         ("1\nx = 2", 4, "already set on line 3"),
         ("1 y = 2", 3, "must start a line"),
         ("1\nlogs\n{\n}", 4, "a block's { must be on its first line"),

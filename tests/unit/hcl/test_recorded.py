@@ -42,5 +42,7 @@ def test_roust_answers_as_nomad_did(name):
 def test_every_function_has_a_recorded_answer_and_is_in_the_manual():
     answered = " ".join(case.written for case in CASES.values() if case.nomad != REFUSED)
     manual = (Path(__file__).parents[3] / "docs" / "hcl.md").read_text(encoding="utf-8")
-    assert set(functions.NAMES) <= set(re.findall(r"(\w+)\(", answered))
+    assert set(functions.NAMES) - set(re.findall(r"(\w+)\(", answered)) == {
+        "rsadecrypt"
+    }  # no key is kept here
     assert set(functions.NAMES) <= set(re.findall(r"`(\w+)[`(]", manual))

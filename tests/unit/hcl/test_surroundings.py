@@ -47,12 +47,21 @@ def test_variables_may_come_as_text():
     assert value_of("var.v", variable(), variable_text='v = ["a"]') == ["a"]
 
 
-@pytest.mark.parametrize("form", [PrivateFormat.TraditionalOpenSSL, PrivateFormat.PKCS8])
-def test_rsadecrypt_undoes_an_encryption(form):
+def as_variable(key):
+    return {"v": key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()}
+
+
+def test_rsadecrypt_does_not_test_a_huge_prime():
+    numbers = rsa.RSAPrivateNumbers(prime := 2**19937 - 1, 3, 3, 1, 1, 1, rsa.RSAPublicNumbers(3, 3 * prime))
+    key = numbers.private_key(unsafe_skip_rsa_key_validation=True)
+    [refusal] = refusals(using('rsadecrypt("", var.v)', variable()), variables=as_variable(key))
+    assert "at most 4096 bits" in refusal
+
+
+def test_rsadecrypt_undoes_an_encryption():
     key = rsa.generate_private_key(65537, 2048)
-    pem = key.private_bytes(Encoding.PEM, form, NoEncryption()).decode()
     secret = base64.b64encode(key.public_key().encrypt("né".encode(), padding.PKCS1v15())).decode()
-    assert value_of(f'rsadecrypt("{secret}", var.v)', variable(), variables={"v": pem}) == "né"
+    assert value_of(f'rsadecrypt("{secret}", var.v)', variable(), variables=as_variable(key)) == "né"
 
 
 def test_bcrypt_gives_a_hash_that_checks():

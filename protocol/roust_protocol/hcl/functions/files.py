@@ -1,4 +1,4 @@
-"""Paths and files. A relative path starts at the job file's folder."""
+"""Paths and files. A relative path starts at the caller's folder."""
 
 import base64
 import os
@@ -28,8 +28,7 @@ def dirname(path: str) -> str:
 
 
 def abspath(path: str, *, folder: Path) -> str:
-    """From the working directory, not the folder, as in Nomad."""
-    return _clean(os.path.abspath(path))
+    return _clean(os.path.abspath(folder / path))
 
 
 def pathexpand(path: str, *, folder: Path) -> str:
@@ -95,7 +94,7 @@ def _read(path: str, folder: Path, budget: Budget) -> bytes:
         with open(found, "rb") as opened:
             data = opened.read((budget.left + 1) * CHARACTERS_PER_STEP)
     except OSError as error:
-        cure = "a relative path starts at the job file's folder"
+        cure = "a relative path starts at the working directory, not at the job file"
         raise ValueError(f"{quoted(found)} cannot be read ({error.strerror}); {cure}") from None
     budget.spend(_FILE_STEPS)
     budget.spend_on_text(len(data))

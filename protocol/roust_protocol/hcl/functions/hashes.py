@@ -16,8 +16,9 @@ _NAMESPACES = {
 }
 _BCRYPT_COSTS = range(4, 32)
 _STEPS_PER_BCRYPT_ROUND = 25
-_MAX_KEY_CHARACTERS = 3500  # a key of 4096 bits. The time to check one grows with the cube of its size
+_MAX_KEY_BITS = 4096
 _RSA_STEPS = 100_000
+_KEY_HEADER = b"-----BEGIN RSA PRIVATE KEY-----"
 
 
 def md5(text: str) -> str:
@@ -61,15 +62,19 @@ def bcrypt(text: str, cost: int = 10, *, budget: Budget) -> str:
 
 
 def rsadecrypt(ciphertext: str, private_key: str, *, budget: Budget) -> str:
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric import padding, rsa
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
     budget.spend(_RSA_STEPS)
     pem, key = private_key.strip().encode(), None
-    load = serialization.load_ssh_private_key if b"OPENSSH" in pem else serialization.load_pem_private_key
-    with suppress(ValueError, TypeError, UnsupportedAlgorithm):
-        key = load(pem, None) if len(pem) <= _MAX_KEY_CHARACTERS else None
+    with suppress(ValueError, TypeError):
+        if pem.startswith(_KEY_HEADER) and pem.count(b"BEGIN") == 1:
+            key = load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)
     if not isinstance(key, rsa.RSAPrivateKey):
-        raise ValueError("the key must be an RSA private key in PEM, of up to 4096 bits, with no passphrase")
-    return text_of(key.decrypt(bytes_of_base64(ciphertext), padding.PKCS1v15()), "what this key decrypts")
+        raise ValueError(f"the key must be PEM that starts {_KEY_HEADER.decode()}, with no passphrase")
+    # The key is validated only once its size is known, since testing a huge prime could take hours.
+    numbers = key.private_numbers()
+    if key.key_size > _MAX_KEY_BITS or max(numbers.p, numbers.q).bit_length() > _MAX_KEY_BITS // 2:
+        raise ValueError(f"the key may have at most {_MAX_KEY_BITS} bits")
+    data = numbers.private_key().decrypt(bytes_of_base64(ciphertext), padding.PKCS1v15())
+    return text_of(data, "what this key decrypts")

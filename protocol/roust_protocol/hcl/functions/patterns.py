@@ -11,7 +11,7 @@ from roust_protocol.hcl.budget import Budget
 _GROUP = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 _MAX_PROGRAM_BYTES = 1 << 20
 _MATCH_STEPS = 5
-_COMPARISONS_PER_STEP = 500
+_COMPARISONS_PER_STEP = 1000
 
 
 def regex_replace(text: str, pattern: str, replacement: str, *, budget: Budget) -> str:
