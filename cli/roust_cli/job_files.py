@@ -59,7 +59,7 @@ class GivenFile(NamedTuple):
             "variables": self.variables,
             "variable_files": self.variable_files,
             "environ": os.environ,
-            "folder": self.path.parent,
+            "folder": Path(),  # as in Nomad, and not the file's own
         }
 
 

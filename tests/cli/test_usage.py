@@ -127,9 +127,9 @@ def test_json_is_read_with_or_without_nomads_flag(offline, flags):
     assert offline("job", "validate", *flags, "-", stdin=printed).stdout == 'Job "web" is valid.\n'
 
 
-def test_a_job_reads_files_from_beside_it(offline):
+def test_a_job_reads_files_from_the_working_folder(offline):
     (folder := offline.folder / "jobs").mkdir()
-    (folder / "name").write_text("from-a-file")
+    (offline.folder / "name").write_text("from-a-file")
     text = offline.job_file().read_text().replace("type =", 'id = file("name")\ntype =')
     (folder / "job.hcl").write_text(text)
     assert '"from-a-file"' in offline("job", "validate", "jobs/job.hcl").stdout

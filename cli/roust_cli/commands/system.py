@@ -14,7 +14,9 @@ def command() -> None:
 
 @command.command()
 async def gc() -> None:
-    """Forget at once all that has finished: dead jobs, and ended allocs and evaluations, with their logs.
+    """Forget at once all that has finished.
+
+    That is dead jobs, ended allocs and evaluations with their logs, and nodes that are down.
 
     $ roust system gc
     """
