@@ -14,6 +14,8 @@ from roust.on_nodes import OnNodes
 from roust.transport import PATIENCE, Transport
 from roust.waiting import Waiter
 
+__all__ = ["Client"]
+
 
 class Client(Waiter, Allocs, Nodes, OnNodes, Namespaces, Events, Administrator):
     """Methods raise NotFound, Refused (or its kind Denied) or Unreachable.

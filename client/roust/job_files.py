@@ -29,5 +29,6 @@ def load_job(
         variables=variables,
         variable_files=list(map(Path, variable_files)),
         environ=os.environ,
+        folder=Path(),
         namespace=namespace or usual_namespace(),
     )
