@@ -65,7 +65,7 @@ def _whole(text: str, start: Place) -> _Piece:
 
 
 class _Piece(Struct, frozen=True):
-    """A file, or one span of a heredoc: the text in which a tree's positions count."""
+    """A file or a heredoc: the text in which a tree's positions count, and the line that is its line 1."""
 
     text: str
     start: Place
@@ -144,13 +144,8 @@ class _Piece(Struct, frozen=True):
             case "tuple":
                 return ListOf(place, each(inner))
             case "object":
-                for before, after in pairwise(tree.children):
-                    if (
-                        not isinstance(before, str)
-                        and not isinstance(after, str)
-                        and _run_together(before, after)
-                    ):
-                        raise self.place(after).error("two entries run together", "put a comma between them")
+                for entry in _lacking_a_comma(tree):
+                    raise self.place(entry).error("two entries run together", "put a comma between them")
                 return MapOf(place, [self._entry(entry, depth + 1) for entry in inner])
             case "unary_op":
                 return Operation(place, str(_token(tree)), each(inner))
@@ -264,8 +259,13 @@ def _share_a_line(before: ParseTree, after: ParseTree) -> bool:
     return bool(_token(before, -1).end_line == _token(after).line)
 
 
-def _run_together(before: ParseTree, after: ParseTree) -> bool:
-    return before.data == after.data == "object_elem" and _share_a_line(before, after)
+def _lacking_a_comma(entries: Any) -> list[ParseTree]:
+    return [
+        after
+        for before, after in pairwise(entries.children)
+        if getattr(before, "data", "") == getattr(after, "data", "") == "object_elem"
+        and _share_a_line(before, after)
+    ]
 
 
 def _is_laid_out(block: Any, items: list[ParseTree]) -> bool:

@@ -44,6 +44,7 @@ from tests.unit.hcl.reading import refusals, using, variable
         ("toset([])", 3, "write convert(VALUE, set(any))"),
         ('substr("a", 1)', 3, "substr(): it was given 2 argument(s); write substr(TEXT, OFFSET, LENGTH)"),
         ('upper(\nindent("a", "b"))', 4, 'indent(): SPACES: expected a number, found "a"'),
+        (r'timeadd("", jsondecode("\"\\ud800\""))', 3, r'"\ud800" is not a duration'),
         ('length("a")', 3, "use strlen"),
         ("try(var.a, var.b)", 3, '"var.b" is not declared'),
         ('yamldecode("a: [")', 3, "at line 2"),

@@ -96,6 +96,13 @@ def test_a_deep_type_is_quick():
     assert value_of(f"flatten(convert({'[' * 40}1{']' * 40}, {'list(' * 40}any{')' * 40}))") == [1]
 
 
+def test_all_kinds_of_nesting_at_once_fit_on_the_stack():
+    inner = "can(" * 42 + "yamlencode(setunion([local.v45]))" + ")" * 42
+    text = '"' + "%{ if true }" * 26 + "${" + inner + "}" + "%{ endif }" * 26 + '"'
+    blocks = "a {\n" * 45 + f"b = <<E\n${{{text}}}\nE\n" + "}\n" * 45
+    assert not refusals(using("1\n" + blocks, chain(1, "[@]", 45)))
+
+
 def test_a_long_chain_of_locals_may_come_in_any_order():
     assert value_of("local.v2000", chain(0, "@ + 1", 2000)) == 2000
 

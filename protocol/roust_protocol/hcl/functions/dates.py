@@ -30,7 +30,10 @@ def formatdate(spec: str, timestamp: str, *, budget: Budget) -> str:
 def timeadd(timestamp: str, duration: str, *, budget: Budget) -> str:
     budget.spend(_STEPS + len(duration))
     sign = -1 if duration.startswith("-") else 1
-    seconds = parse_duration(duration[1:] if duration.startswith(("-", "+")) else duration)
+    try:
+        seconds = parse_duration(duration[1:] if duration.startswith(("-", "+")) else duration)
+    except ValueError:
+        raise ValueError(f'{quoted(duration)} is not a duration such as "90s" or "-1h30m"') from None
     if seconds * 10**9 >= 2**63:
         raise ValueError("a duration is at most 292 years")
     try:
