@@ -84,7 +84,7 @@ class BlockingClient:
     ) -> Outcome:
         """In the job's own namespace. A file's text is kept with the version.
 
-        Raises Conflict unless the job's `version_index` is `check_index`, where 0 stands for no job.
+        Raises Conflict unless the job has this `check_index`, where 0 stands for no job.
         """
     def revert_job(self, job: str, version: int, *, prior_version: int | None = None) -> Outcome:
         """Run an earlier version again, as a new one; if given `prior_version`, only from that."""

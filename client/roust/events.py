@@ -29,7 +29,7 @@ class Events(Caller):
         wanted = dict.fromkeys(topics or (get_args(EventTopic) if keys else ()), tuple(keys) or ("*",))
         while True:
             read = queries.ReadEvents(self.namespace, wanted, after)
-            page, _ = await self.call(read, EventPage, wait=0 if after is None else LONG_POLL)
+            page, _ = await self.call(read, EventPage, after=after, wait=0 if after is None else LONG_POLL)
             if page.missed and after:
                 raise EventsMissed(
                     f"some events after index {after} are no longer kept; list what you need, and begin again"

@@ -19,7 +19,7 @@ class Jobs(Caller):
     ) -> Outcome:
         """In the job's own namespace. A file's text is kept with the version.
 
-        Raises Conflict unless the job's `version_index` is `check_index`, where 0 stands for no job.
+        Raises Conflict unless the job has this `check_index`, where 0 stands for no job.
         """
         from roust_protocol.model.validation import check_job  # reads start sooner without it
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -19,6 +21,7 @@ T = TypeVar("T")
 PATIENCE = 30.0  # outlasts two elections of the bus, and is far less than receipts are kept
 _FIRST_TIMEOUT = 1.0
 _RETRY = 0.02
+_WHEN_NOT_HELD = 1.0
 _MOVE_ON = 2.0  # a server that brings no answer for this long may be cut off from the others
 
 _decode_reply = msgspec.msgpack.Decoder(Reply).decode
@@ -44,13 +47,11 @@ class Transport:
 
         Each try carries the same id, so a command acts once however many of them arrive.
         """
-        try:
-            data = msgspec.msgpack.encode(Request(self.new_request_id(), body, after, wait))
-        except (OverflowError, UnicodeError) as error:
-            raise Refused(f"the request cannot be sent: {error}") from None
-        if len(data) > MAX_MESSAGE:
-            raise Refused(f"the request is {len(data) // 2**20} MB; the limit is {MAX_MESSAGE // 2**20} MB")
-        reply = await self._deliver(data, wait, isinstance(body, Command))
+        clock = asyncio.get_running_loop().time
+        until = clock() + wait
+        reply = await self._deliver(Request(self.new_request_id(), body, after, wait))
+        if after is not None and reply.index <= after and clock() < until:
+            await asyncio.sleep(min(until - clock(), _WHEN_NOT_HELD))  # or the caller would spin
         if reply.failure:
             failure = reply.failure.error()
             failure.index = reply.index
@@ -59,23 +60,29 @@ class Transport:
 
     async def health(self) -> list[ServerHealth]:
         """From whichever server answers first."""
-        return msgspec.msgpack.decode(
-            await self._ask(subjects.health(self.credential.name), b"", 0), type=list[ServerHealth]
-        )
+        answer = await self._ask(subjects.health(self.credential.name), lambda _: b"", 0)
+        return msgspec.msgpack.decode(answer, type=list[ServerHealth])
 
-    async def _deliver(self, data: bytes, wait: float, is_command: bool) -> Reply:
-        doubt = "; the command may or may not have taken effect" if is_command else ""
-        return _decode_reply(await self._ask(subjects.from_client(self.credential.name), data, wait, doubt))
+    async def _deliver(self, request: Request) -> Reply:
+        doubt = "; the command may or may not have taken effect" if isinstance(request.body, Command) else ""
+        subject = subjects.from_client(self.credential.name)
+        return _decode_reply(await self._ask(subject, partial(_encoded, request), request.wait, doubt))
 
-    async def _ask(self, subject: str, data: bytes, wait: float, doubt: str = "") -> bytes:
+    async def _ask(
+        self, subject: str, message: Callable[[float], bytes], wait: float, doubt: str = ""
+    ) -> bytes:
+        """Each try waits only for what is left of the wait."""
         clock, timeout = asyncio.get_running_loop().time, _FIRST_TIMEOUT
-        deadline = clock() + wait + self.patience
+        until, deadline = clock() + wait, clock() + wait + self.patience
         while (began := clock()) < deadline:
+            left = min(max(until - began, 0.0), wait)
             try:
-                answer = await self._bus.request(subject, data, min(wait + timeout, deadline - began))
+                answer = await self._bus.request(
+                    subject, message(left), min(left + timeout, deadline - began)
+                )
             except NoAnswer:
-                timeout += max(0.0, clock() - began - wait) / 2  # a long listing may simply be slow
-                await self._note_silence(subject, min(began + wait, clock()), clock())
+                timeout += max(0.0, clock() - began - left) / 2  # a long listing may simply be slow
+                await self._note_silence(subject, min(began + left, clock()), clock())
                 await asyncio.sleep(_RETRY)
             else:
                 self._unanswered_since.pop(subject, None)
@@ -89,3 +96,13 @@ class Transport:
         if now - self._unanswered_since.setdefault(subject, since) >= _MOVE_ON:
             self._unanswered_since[subject] = now
             await self._bus.move_on()
+
+
+def _encoded(request: Request, wait: float) -> bytes:
+    try:
+        data = msgspec.msgpack.encode(msgspec.structs.replace(request, wait=wait))
+    except (OverflowError, UnicodeError) as error:
+        raise Refused(f"the request cannot be sent: {error}") from None
+    if len(data) > MAX_MESSAGE:
+        raise Refused(f"the request is {len(data) // 2**20} MB; the limit is {MAX_MESSAGE // 2**20} MB")
+    return data

@@ -24,8 +24,15 @@ from roust_protocol.requests import MAX_WAIT, Body
 T = TypeVar("T")
 
 LONGEST_WAIT = 300.0
+WHOLE_ID = 36
 
 _TRUTH = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
+
+
+def flag_of(http: HTTPConnection, name: str, default: bool = False) -> bool:
+    if (given := http.query_params.get(name, "").lower()) and given not in _TRUTH:
+        raise HttpError(400, f"the parameter {name} is {quoted(given)}; give true or false")
+    return _TRUTH.get(given, default)
 
 
 class Call:
@@ -44,15 +51,22 @@ class Call:
 
     @property
     def job(self) -> JobKey:
+        if not self.part("job"):
+            raise HttpError(400, "missing job ID: the path has none")
+        if self.namespace == EVERY_NAMESPACE:
+            raise HttpError(400, 'a job is in one namespace; name it instead of "*"')
         return JobKey(self.namespace, self.part("job"))
+
+    def refuse(self, *parameters: str) -> None:
+        for name in parameters:
+            if self.text(name) not in ("", "0"):
+                raise HttpError(400, f"the parameter {name} is not supported; leave it out")
 
     def text(self, name: str, default: str = "") -> str:
         return self.http.query_params.get(name) or default
 
     def flag(self, name: str, default: bool = False) -> bool:
-        if (given := self.text(name).lower()) and given not in _TRUTH:
-            raise HttpError(400, f"the parameter {name} is {quoted(given)}; give true or false")
-        return _TRUTH.get(given, default)
+        return flag_of(self.http, name, default)
 
     def number(self, name: str, default: int = 0) -> int:
         if (given := self.text(name)) and not re.fullmatch("[0-9]{1,18}", given):
@@ -68,6 +82,10 @@ class Call:
 
     async def namespace_of(self, alloc: str) -> str:
         """In Nomad an alloc's id is enough, whatever namespace the request names."""
+        if len(alloc) != WHOLE_ID:  # a script's slip must not hit another alloc
+            raise HttpError(
+                400, f"alloc lookup failed: {quoted(alloc)} is no whole id; give all 36 characters"
+            )
         with suppress(NotFound):  # the token may be allowed to act on an alloc that it may not read
             return (await self.ask(GetAlloc(EVERY_NAMESPACE, alloc), Alloc)).job.namespace
         return self.namespace
@@ -80,24 +98,24 @@ class Call:
         """The query that gives the reply its index. With `?index=N`, it waits for that to pass N."""
         after, clock = self.number("index"), asyncio.get_running_loop().time
         deadline = clock() + self._wait()
-        while True:
-            began = clock()
-            wait = min(max(deadline - began, 0.0), MAX_WAIT) if after else 0.0
+
+        def is_over() -> bool:
+            return not after or (self.index or 0) > after or clock() >= deadline
+
+        while True:  # the leader holds a query for a shorter time than Nomad does
+            wait = min(max(deadline - clock(), 0.0), MAX_WAIT) if after else 0.0
             try:
                 value, self.index = await self.client.call(query, kind, after=after or None, wait=wait)
             except RoustError as error:
                 self.index = error.index
-                if not self._should_wait_on(after, wait, clock() - began):
+                if not isinstance(error, NotFound) or is_over():
                     raise
             else:
-                if after:
-                    await take_turn()
-                if not self._should_wait_on(after, wait, clock() - began):
-                    return value
-
-    def _should_wait_on(self, after: int, asked: float, held: float) -> bool:
-        """The leader holds a query for a shorter time than Nomad does, and some not at all."""
-        return self.index is not None and self.index <= after and asked == MAX_WAIT and held > asked / 2
+                if is_over():
+                    break
+        if after:
+            await take_turn()
+        return value
 
     def _wait(self) -> float:
         try:

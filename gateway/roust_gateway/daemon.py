@@ -27,6 +27,12 @@ MAX_SOCKET_MESSAGE = 2**20
 _KEEP_ALIVE = 120  # longer than Go's clients keep a connection, so that it is they who close it
 _GOODBYE = 1
 _CERTIFICATE_LOOK = 1.0
+_NOTICE_VANISHED_PEERS = (
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    (socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 15),
+    (socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 5),
+    (socket.IPPROTO_TCP, socket.TCP_KEEPCNT, 3),
+)
 
 
 class _Server(uvicorn.Server):
@@ -41,6 +47,7 @@ async def run_gateway(config: GatewayConfig) -> None:
         http=BoundedHeads,
         ws="websockets-sansio",
         ws_max_size=MAX_SOCKET_MESSAGE,
+        ws_ping_interval=None,  # no pong is read while a command takes no input
         ws_per_message_deflate=False,
         lifespan="off",
         log_config=None,
@@ -54,6 +61,8 @@ async def run_gateway(config: GatewayConfig) -> None:
     )
     settings.load()
     server, listener = _Server(settings), listening_socket(config.host, config.port, "--http-port")
+    for level, option, value in _NOTICE_VANISHED_PEERS:  # accepted sockets inherit these
+        listener.setsockopt(level, option, value)
     gc.freeze()
     try:
         async with asyncio.TaskGroup() as tasks:

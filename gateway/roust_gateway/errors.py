@@ -11,7 +11,6 @@ _NOMADS_WORDS = {
     "evaluation": "eval not found",
     "node": "node not found",
     "rollout": "deployment not found",
-    "source": "job source not found",
     "namespace": "Namespace not found",
 }
 _PARAMETERS = ("task", "group")  # a wrong one makes a bad request, of a thing that does exist
@@ -35,7 +34,9 @@ def explained(error: RoustError) -> tuple[int, str]:
             return 403, f"Permission denied: {str(error).removeprefix('permission denied: ')}"
         case NotFound() if error.kind in _NOMADS_WORDS:
             return 404, f"{_NOMADS_WORDS[error.kind]}: {error}"
-        case NotFound() if error.kind not in _PARAMETERS:
+        case NotFound() if error.kind in _PARAMETERS:
+            return 400, f"unknown {error.kind} name: {error}"
+        case NotFound():
             return 404, str(error)
         case Conflict():
             return 409, str(error)

@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import lark
@@ -17,6 +18,19 @@ MAX_LOOPS = 2  # each `any` or `all` within another multiplies the work
 
 Data = Mapping[str, Any]
 Test = Callable[[Data], bool]
+
+# A key that one of these lacks is empty. Any other that is missing is a mistake.
+_MAPS = [
+    "Attributes",
+    "Details",
+    "Drivers",
+    "FailedTGAllocs",
+    "Meta",
+    "QueuedAllocations",
+    "Summary",
+    "TaskGroups",
+    "TaskStates",
+]
 
 _GRAMMAR = r"""
 ?start: either
@@ -70,15 +84,17 @@ class _Term:
         self._path = self.text[1:].split("/") if is_pointer else words
 
     def select(self, data: Data) -> Any:
-        first, *rest = self._path
-        if first not in data:
-            cure = did_you_mean(first, data) or "choose from " + ", ".join(sorted(data))
-            raise _wrong(f"there is no field {quoted(first)}; {cure}")
-        value = data[first]
-        for step in rest:
+        value: Any = data
+        for parent, step in pairwise(["", *self._path]):
             if isinstance(value, list | tuple):
-                value = {str(position): item for position, item in enumerate(value)}
-            value = value.get(step) if isinstance(value, dict) else None
+                value = value[int(step)] if step in map(str, range(len(value))) else None
+            elif not isinstance(value, Mapping):
+                return None
+            elif step in value or parent in _MAPS:
+                value = value.get(step)
+            else:
+                cure = did_you_mean(step, value) or "choose from " + ", ".join(sorted(value))
+                raise _wrong(f"there is no field {quoted(step)}; {cure}")
         return value
 
     def equals(self, value: object) -> bool:

@@ -4,19 +4,22 @@ import asyncio
 from contextlib import suppress
 
 import msgspec
+import structlog
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from roust import Client
-from roust_gateway.call import Call
+from roust_gateway.call import Call, flag_of
 from roust_gateway.clients import Clients
 from roust_gateway.errors import HttpError, error_response, explained
 from roust_gateway.routes import Handler, SocketHandler
 from roust_gateway.sharing import SharedWaits
 from roust_gateway.streams import Stream
 from roust_protocol.errors import RoustError
+
+log = structlog.get_logger()
 
 _HANDSHAKE_PATIENCE = 10.0
 _POLICY_VIOLATION, _LONGEST_REASON = 1008, 123  # of a WebSocket's closing frame
@@ -41,7 +44,9 @@ class Served:
         except ClientDisconnect:
             pass
         except RoustError as error:
-            if not isinstance(response, Stream):
+            if isinstance(response, Stream):
+                log.info("a stream was cut", path=scope["path"], because=str(error))
+            else:
                 await error_response(error)(scope, receive, send)
 
     async def _respond(self, request: Request, client: Client) -> Response:
@@ -88,7 +93,7 @@ class ServedSocket:
 
     async def _token(self, socket: WebSocket) -> str:
         """A browser can set no header on a socket, so it sends the token as its first message."""
-        if socket.query_params.get("ws_handshake", "").lower() not in ("1", "t", "true"):
+        if not flag_of(socket, "ws_handshake"):
             return _token_of(socket)
         try:
             async with asyncio.timeout(_HANDSHAKE_PATIENCE):

@@ -24,6 +24,8 @@ class Stream(StreamingResponse):
         return cls(await anext(chunks, b""), chunks, media_type)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "HEAD":
+            await self._rest.aclose()
         async with aclosing(self._rest):
             await super().__call__(scope, receive, send)
 

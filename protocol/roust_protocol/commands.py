@@ -21,7 +21,7 @@ _Seconds = Annotated[float, Meta(ge=0, le=2**31)]
 
 class RunJob(Message, frozen=True):
     job: Job
-    check_index: Count | None = None  # the index that its current version must have; 0 if it must not exist
+    check_index: Count | None = None  # the job's, as it was read; 0 if it must not exist
     preserve_counts: bool = False  # groups that the job already has keep their counts
     source: JobSource | None = None
     always_evaluate: bool = False  # the outcome names an evaluation even if the job is unchanged

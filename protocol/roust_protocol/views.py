@@ -44,7 +44,7 @@ class JobView(Struct, frozen=True):
     node_pool: str = "default"
     meta: dict[str, str] = {}
     stable: bool = False  # its current version is
-    version_index: int = 1  # the `created_index` of that version
+    check_index: int = 1  # when it last got a version or was stopped
     created_index: int = 1
     modified_index: int = 1  # when it last got a version, was stopped, or finished
 

@@ -70,6 +70,8 @@ def _needs(body: requests.Body) -> _Need:
             | queries.PageAllocs()
         ):
             return _unless_filtered("read-job", body.namespace)
+        case queries.ReadEvents() if not body.topics and body.namespace != EVERY_NAMESPACE:
+            return ("read-job", *_READ_NODES), body.namespace
         case queries.ReadEvents():
             return _unless_filtered("read-job", body.namespace) if body.topics.keys() - {"Node"} else ((), "")
         case commands.RunJob() | commands.RevertJob() | commands.StopJob() | commands.EvaluateJob():
@@ -81,7 +83,7 @@ def _needs(body: requests.Body) -> _Need:
         case node_requests.GetAllocUsage():
             return ("read-job",), body.namespace
         case node_requests.ReadLog():
-            return ("read-logs",), body.namespace
+            return ("read-logs", "read-fs"), body.namespace
         case node_requests.OfFile():
             return ("read-fs",), body.namespace
         case node_requests.OpenExec() | node_requests.OfSession():

@@ -47,7 +47,8 @@ def rows(cluster, namespace="default"):
         (q.PageAllocs(namespace, node=node), set()),  # it takes two
         (q.PageEvaluations(namespace), {"read-job"}),
         (q.PageRollouts(namespace), {"read-job"}),
-        (q.ReadEvents(namespace), ANYONE),
+        (q.ReadEvents("*"), ANYONE),
+        (q.ReadEvents(namespace), {"read-job", "node-read", "node-write"}),
         (q.ReadEvents(namespace, {"Job": ("*",)}), {"read-job"}),
         (n.GetAllocUsage(namespace, "web[0]"), {"read-job"}),
         (n.StatFile(namespace, "web[0]"), {"read-fs"}),
@@ -59,7 +60,7 @@ def rows(cluster, namespace="default"):
         (n.WriteExec(namespace, "web[0]", "session"), {"alloc-exec"}),
         (n.ResizeExec(namespace, "web[0]", "session", 1, 24, 80), {"alloc-exec"}),
         (n.CloseExec(namespace, "web[0]", "session"), {"alloc-exec"}),
-        (n.ReadLog(namespace, "web[0]"), {"read-logs"}),
+        (n.ReadLog(namespace, "web[0]"), {"read-logs", "read-fs"}),
         (c.ActOnAlloc(namespace, "web[0]", "signal", signal="SIGKILL"), {"alloc-lifecycle"}),
         (c.ActOnAlloc(namespace, "web[0]", "restart"), {"alloc-lifecycle"}),
         (c.ActOnAlloc(namespace, "web[0]", "stop"), {"alloc-lifecycle"}),

@@ -60,6 +60,7 @@ def test_a_filter_means_what_it_does_in_nomad(text, holds):
         ("((", "makes no sense"),
         ('ID = "web"', "character 4"),
         ('Id == "web"', 'no field "Id"'),
+        ("any TaskGroups as g { g.Tasks is empty }", 'no field "Tasks"; choose from Count, Name'),
         ('ID matches "("', "not a regular expression"),
         ('ID == "\\q"', "bad escape"),
         ("not " * 600 + "ID == web", "over 2000 characters"),

@@ -10,6 +10,7 @@ from contextlib import aclosing, suppress
 import httpx
 from msgspec.structs import replace
 
+from roust import Resources
 from roust_gateway.app import _BLOCKING, _STREAMING
 from roust_gateway.bodies import MAX_BODY
 from roust_gateway.heads import MAX_HEAD
@@ -195,3 +196,57 @@ async def test_a_server_speaks_tls_and_env_says_how_to_trust_it(production):
     killed.kill()
     await until(lambda: production.children("server-1").get("gateway", killed) != killed)
     assert await until(leader)
+
+
+async def test_a_slip_in_a_script_acts_on_nothing(cluster, http):
+    start = await cluster.run("web")
+
+    for method, path, body, cause in (
+        ("PUT", f"allocation/{start.alloc[:1]}/stop", {}, "all 36 characters"),
+        ("PUT", "client/allocation/web[0]/signal", {}, "all 36 characters"),
+        ("GET", "job//allocations", None, "missing job ID"),
+        ("DELETE", "job/web?namespace=*", None, "one namespace"),
+        ("DELETE", "job/web?eval_priority=90", None, "eval_priority is not supported"),
+        ("PUT", "job/web/revert", {}, "JobVersion"),
+        ("PUT", "job/web/revert", {"JobVersion": 0, "JobID": "db"}, "does not match"),
+        ("PUT", "job/web/scale", {"Count": 2, "Error": True}, "not supported"),
+        ("PUT", "job/web/evaluate", {"EvalOptions": {"ForceReschedule": True}}, "alloc stop"),
+        ("GET", "jobs?next_token=junk", None, "no page starts"),
+    ):
+        reply = await http.request(method, f"/v1/{path}", json=body)
+        assert (reply.status_code, cause in reply.text) == (400, True), (path, reply.text)
+
+    (alloc,) = await cluster.client.job_allocs("web")
+    assert (alloc.desired, alloc.version, alloc.progress.obeyed) == ("run", 0, 0)
+
+
+async def test_a_blocked_evaluation_can_be_followed_to_its_end(cluster, http):
+    job = cluster.job("big", resources=Resources(memory=10**9))
+    path = f"/v1/evaluation/{(await cluster.client.run_job(job)).evaluation}"
+
+    async def blocked_id():
+        return (await http.get(path)).json()["BlockedEval"]
+
+    twin = f"/v1/evaluation/{await until(blocked_id)}"
+    assert (await http.get(twin)).json()["Status"] == "blocked"
+    await cluster.client.stop_job("big")
+    assert (await http.get(twin)).json()["Status"] == "canceled"
+
+
+async def test_the_head_of_a_stream_leaves_its_connection_usable(http):
+    assert (await http.head("/v1/event/stream")).status_code == 200
+    assert (await http.get("/v1/regions", timeout=20)).json() == ["global"]
+
+
+async def test_a_wait_is_not_shared_between_tokens(cluster, http):
+    await cluster.client.apply_namespace("other")
+    outsider = await cluster.client.create_token("", "read@other")
+    await cluster.client.run_job(cluster.job("secret-job", count=0))
+    index = (await http.get("/v1/jobs", params={"namespace": "*"})).headers["X-Nomad-Index"]
+    wait = {"namespace": "*", "index": int(index) + 1000, "wait": "2s"}
+
+    ours, theirs = await asyncio.gather(
+        http.get("/v1/jobs", params=wait), http.get("/v1/jobs", params=wait, headers=token(outsider.secret))
+    )
+
+    assert ([job["ID"] for job in ours.json()], theirs.json()) == (["secret-job"], [])

@@ -31,6 +31,18 @@ def test_a_check_index_lets_only_the_expected_version_be_replaced(sim):
     assert sim.client.job("web").groups["g"].desired == 2
 
 
+def test_a_deploy_from_before_a_stop_does_not_undo_it(sim):
+    before = sim.client.run_job(service("web")).job_index
+    after = sim.client.stop_job("web").job_index
+
+    with pytest.raises(Conflict):
+        sim.client.run_job(service("web"), check_index=before)
+
+    assert sim.client.job("web").check_index == after
+    again = sim.client.run_job(service("web"), check_index=after)
+    assert sim.client.job("web").check_index == again.job_index > after
+
+
 def test_preserved_counts_are_those_of_the_groups_that_the_job_has(sim):
     sim.client.run_job(service("web"))
     obey(sim, ScaleJob(JobKey("default", "web"), "", 5, "a busy day"))

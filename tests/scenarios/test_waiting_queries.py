@@ -31,7 +31,7 @@ def test_records_carry_the_decisions_that_made_and_last_changed_them(sim):
     first, second = sim.client.job_versions("web")
     assert first.created_index < second.created_index == outcome.job_index == index
     view = sim.client.job("web")
-    assert (view.created_index, view.modified_index, view.version_index) == (
+    assert (view.created_index, view.modified_index, view.check_index) == (
         first.created_index,
         index,
         index,

@@ -334,11 +334,11 @@ class _CheckedTransport(Transport):
     def new_request_id(self):
         return f"request-{next(self._ids)}"
 
-    async def _deliver(self, data, wait, is_command):
+    async def _deliver(self, request):
         asked_at, losses = self._promises.truth.index, self._promises.losses
-        reply = await super()._deliver(data, wait, is_command)
+        reply = await super()._deliver(request)
         if losses == self._promises.losses:
-            self._promises.reply_received(data, reply, asked_at, is_command)
+            self._promises.reply_received(request, reply, asked_at)
         return reply
 
 

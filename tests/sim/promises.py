@@ -8,12 +8,11 @@ from collections import Counter
 import msgspec
 
 from roust_agent.core.alloc import AllocRun
-from roust_protocol.commands import CancelDrain, DrainNode, PurgeNode
+from roust_protocol.commands import CancelDrain, Command, DrainNode, PurgeNode
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc, Drain, JobVersion, Node
 from roust_protocol.node_messages import Ack, Order, ToNode
 from roust_protocol.reasons import Migrating, Updating
-from roust_protocol.requests import Request
 from roust_server.events import Commanded, NodeFellSilent, NodeRecalled, TookOver
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.lock import LockValue
@@ -262,13 +261,12 @@ class Promises:
                 self.rare["resync"] += agent in self._synced
                 self._synced.add(agent)
 
-    def reply_received(self, request, reply, asked_at, is_command):
+    def reply_received(self, request, reply, asked_at):
         self.check(
             asked_at <= reply.as_of <= self.truth.index, "a reply is as fresh as its request, and logged"
         )
-        if is_command:
-            request_id = msgspec.msgpack.decode(request, type=Request).id
-            self.check(("operator", request_id) in self._obeyed, "an acknowledged command is in the log")
+        if isinstance(request.body, Command):
+            self.check(("operator", request.id) in self._obeyed, "an acknowledged command is in the log")
 
     # Tasks
 

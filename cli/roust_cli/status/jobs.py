@@ -55,7 +55,7 @@ def show_job(
         "Priority": job.priority,
         "Datacenters": ", ".join(job.datacenters),
         "Version": job.version,
-        "Index": job.version_index,
+        "Index": job.check_index,
         "Submitted": when(job.submitted_at),
         "Submitted by": job.submitted_by,
         "Status": _status(job),

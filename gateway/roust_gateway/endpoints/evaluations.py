@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from msgspec import Raw
 
-from roust_gateway.call import Call
+from roust_gateway.call import WHOLE_ID, Call
 from roust_gateway.listings import Rows, listing
 from roust_gateway.routes import Routes
-from roust_gateway.shapes.evaluations import evaluation_rows, twin_of
-from roust_protocol.errors import NotFound, quoted
+from roust_gateway.shapes.evaluations import evaluation_rows, twin, twin_of
+from roust_protocol.errors import NotFound
 from roust_protocol.model.records import Evaluation
 from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.queries import GetEvaluation, PageEvaluations
@@ -34,13 +34,19 @@ async def of_job(call: Call) -> object:
 @routes.get("/v1/evaluation/{id}")
 async def read(call: Call) -> object:
     wanted = call.part("id")
-    for name in (wanted, twin_of(wanted)):
-        with suppress(NotFound):
-            rows = evaluation_rows(await call.watch(GetEvaluation(EVERY_NAMESPACE, name), Evaluation))
-            for row in (row for row in rows if row["ID"].startswith(wanted)):
-                related = [other for other in rows if other is not row]
-                return row | {"RelatedEvals": related or None} if call.flag("related") else row
-    raise NotFound(f"evaluation {quoted(wanted)} not found; `nomad eval list` lists them", "evaluation")
+    is_twin = len(wanted) == WHOLE_ID and await _is_twin(call, wanted)
+    query = GetEvaluation(EVERY_NAMESPACE, twin_of(wanted) if is_twin else wanted)
+    shown, *related = evaluation_rows(await call.watch(query, Evaluation))
+    if is_twin:
+        shown, related = twin(shown), [shown]
+    return shown | {"RelatedEvals": related or None} if call.flag("related") else shown
+
+
+async def _is_twin(call: Call, wanted: str) -> bool:
+    with suppress(NotFound):
+        await call.ask(GetEvaluation(EVERY_NAMESPACE, twin_of(wanted)), Evaluation)
+        return True
+    return False
 
 
 async def _list(call: Call, query: PageEvaluations) -> object:

@@ -38,7 +38,7 @@ async def _lines(call: Call, query: ReadEvents) -> Chunks:
         for index, events in groupby(page.events, lambda event: event.index):
             yield msgspec.json.encode({"Index": index, "Events": list(map(_shape, events))}) + b"\n"
         query = msgspec.structs.replace(query, after=page.through)
-        page, _ = await call.client.call(query, EventPage, wait=_HEARTBEAT)
+        page, _ = await call.client.call(query, EventPage, after=query.after, wait=_HEARTBEAT)
         if page.missed:
             raise HttpError(410, "the reader has fallen behind the events that are kept")
         if not page.events:

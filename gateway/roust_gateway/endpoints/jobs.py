@@ -4,6 +4,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from msgspec import field
+
 from roust_gateway.bodies import Body, decoded
 from roust_gateway.call import Call
 from roust_gateway.endpoints.submissions import register
@@ -12,7 +14,7 @@ from roust_gateway.listings import listing
 from roust_gateway.routes import Routes
 from roust_gateway.shapes import jobs as shapes
 from roust_protocol import commands, queries
-from roust_protocol.errors import NotFound
+from roust_protocol.errors import NotFound, quoted
 from roust_protocol.job_diff import diff_jobs
 from roust_protocol.model.progress import Count
 from roust_protocol.model.records import JobVersion, Outcome, Submission
@@ -22,7 +24,8 @@ routes = Routes()
 
 
 class _Reversion(Body):
-    job_version: Count = 0
+    job_version: Count
+    job_id: str = field(name="JobID", default="")
     enforce_prior_version: Count | None = None
 
 
@@ -31,6 +34,15 @@ class _Scaling(Body):
     target: dict[str, Any] = {}
     message: str = ""
     job_modify_index: Count = 0
+    error: bool = False
+
+
+class _Evaluating(Body):
+    eval_options: dict[str, Any] = {}
+
+
+class _EvalOptions(Body):
+    force_reschedule: bool = False
 
 
 class _Target(Body):
@@ -57,6 +69,7 @@ async def summary(call: Call) -> object:
 
 @routes.get("/v1/job/{job:path}/versions")
 async def versions(call: Call) -> object:
+    call.refuse("diff_tag")
     kept, view = await _versions_and_view(call)
     kept.reverse()
     pairs = list(pairwise(kept))
@@ -93,8 +106,8 @@ async def scale_status(call: Call) -> object:
 @routes.put("/v1/job/{job:path}/scale")
 async def scale(call: Call) -> object:
     body = await call.body(_Scaling)
-    if body.count is None:
-        raise HttpError(400, "a scaling with no Count is not supported; give the count that the group has")
+    if body.count is None or body.error:
+        raise HttpError(400, "a scaling that only leaves a note is not supported; give a Count, and no Error")
     group = decoded(_Target, body.target).group
     return await _act(
         call, commands.ScaleJob(call.job, group, body.count, body.message, body.job_modify_index or None)
@@ -104,11 +117,15 @@ async def scale(call: Call) -> object:
 @routes.put("/v1/job/{job:path}/revert")
 async def revert(call: Call) -> object:
     body = await call.body(_Reversion)
+    if body.job_id not in ("", call.job.id):
+        raise HttpError(400, f"Job ID does not match: the body has {quoted(body.job_id)}")
     return await _act(call, commands.RevertJob(call.job, body.job_version, body.enforce_prior_version))
 
 
 @routes.put("/v1/job/{job:path}/evaluate")
 async def evaluate(call: Call) -> object:
+    if decoded(_EvalOptions, (await call.body(_Evaluating)).eval_options).force_reschedule:
+        raise HttpError(400, "ForceReschedule is not supported; `nomad alloc stop` replaces a failed alloc")
     return await _act(call, commands.EvaluateJob(call.job))
 
 
@@ -120,6 +137,7 @@ async def read(call: Call) -> object:
 
 @routes.delete("/v1/job/{job:path}")
 async def stop(call: Call) -> object:
+    call.refuse("eval_priority")
     with suppress(NotFound):
         return await _act(call, commands.StopJob(call.job, call.flag("purge")))
     return shapes.job_outcome(Outcome(), 0)

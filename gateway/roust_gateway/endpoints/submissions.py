@@ -33,6 +33,7 @@ class _Registration(_WithJob):
     job_modify_index: Count = 0
     preserve_counts: bool = False
     preserve_resources: bool = False
+    eval_priority: int = 0
     submission: dict[str, Any] | None = None
 
 
@@ -61,6 +62,8 @@ async def register(call: Call) -> object:
         raise HttpError(400, f"Job ID does not match name: the body has {quoted(job.id)}")
     if body.preserve_resources:
         raise HttpError(400, "PreserveResources is not supported; write the resources into the job")
+    if body.eval_priority:
+        raise HttpError(400, "EvalPriority is not supported; a job is evaluated at its own priority")
     if decoded(_Stopped, body.job).stop:
         raise HttpError(
             400, "a job with Stop set is not supported; unset it to run the job, or DELETE the job"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from roust_gateway.call import Call
 from roust_gateway.errors import HttpError
-from roust_gateway.on_nodes.allocs import alloc_of, task_of, unknown_task_is_a_bad_request
+from roust_gateway.on_nodes.allocs import alloc_of, task_of
 from roust_gateway.routes import Routes
 from roust_gateway.shapes.common import Json, date
 from roust_gateway.streams import Chunks, Stream, with_heartbeats
@@ -63,17 +63,16 @@ async def logs(call: Call) -> object:
         raise HttpError(400, "must provide log type (stdout/stderr)")
     client, alloc = await alloc_of(call)
     request = ReadLog(client.namespace, alloc, task, "stdout" if kind == "stdout" else "stderr")
-    with unknown_task_is_a_bad_request():
-        if from_end and offset:
-            offset = -offset
-        elif from_end:  # Nomad then begins with the newest file
-            last = await anext(client.chunks(replace(request, offset=-1)))
-            offset = last.offset - last.file_offset
-        elif offset:  # and counts from the oldest that is left
-            first = await anext(client.chunks(request))
-            offset += first.offset - len(first.data)
-        chunks = client.chunks(replace(request, offset=offset), follow=call.flag("follow"))
-        return await _reply(chunks, call.flag("plain"))
+    if from_end and offset:
+        offset = -offset
+    elif from_end:  # Nomad then begins with the newest file
+        last = await anext(client.chunks(replace(request, offset=-1)))
+        offset = last.offset - last.file_offset
+    elif offset:  # and counts from the oldest that is left
+        first = await anext(client.chunks(request))
+        offset += first.offset - len(first.data)
+    chunks = client.chunks(replace(request, offset=offset), follow=call.flag("follow"))
+    return await _reply(chunks, call.flag("plain"))
 
 
 async def _reply(chunks: AsyncIterator[Chunk], plain: bool) -> Stream:

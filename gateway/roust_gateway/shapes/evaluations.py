@@ -50,10 +50,19 @@ def evaluation_rows(evaluation: Evaluation) -> list[Json]:
         "ModifyTime": nanoseconds(evaluation.modified_at or evaluation.created_at),
         **indexes(evaluation),
     }
-    if not lacking:
-        return [shown]
-    blocked = {"Status": "blocked", "TriggeredBy": "queued-allocs", "BlockedEval": "", "DeploymentID": ""}
-    return [shown, shown | blocked | {"ID": twin_of(evaluation.id), "PreviousEval": evaluation.id}]
+    return [shown, twin(shown)] if lacking else [shown]
+
+
+def twin(shown: Json) -> Json:
+    """It is blocked for as long as the evaluation lacks room, and then ends as that does."""
+    return shown | {
+        "ID": twin_of(shown["ID"]),
+        "PreviousEval": shown["ID"],
+        "Status": "blocked" if shown["BlockedEval"] else shown["Status"],
+        "TriggeredBy": "queued-allocs",
+        "BlockedEval": "",
+        "DeploymentID": "",
+    }
 
 
 def _placement_failure(wait: NoRoom) -> Json:

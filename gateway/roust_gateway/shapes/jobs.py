@@ -19,7 +19,7 @@ def whole_job(view: JobView, version: JobVersion) -> Json:
         "SubmitTime": nanoseconds(version.submitted_at),
         "CreateIndex": view.created_index,
         "ModifyIndex": max(view.modified_index if is_current else 0, version.modified_index),
-        "JobModifyIndex": version.created_index,
+        "JobModifyIndex": view.check_index if is_current else version.created_index,
     }
 
 
@@ -40,7 +40,7 @@ def job_stub(view: JobView, index: int, with_meta: bool = False) -> Json:
         "Status": view.status,
         "StatusDescription": "",
         "JobSummary": job_summary(view, index),
-        "JobModifyIndex": view.version_index,
+        "JobModifyIndex": view.check_index,
         "SubmitTime": nanoseconds(view.submitted_at),
         **indexes(view),
     }
@@ -111,7 +111,7 @@ def scale_status(view: JobView, versions: list[JobVersion]) -> Json:
         "JobID": view.key.id,
         "Namespace": view.key.namespace,
         "JobCreateIndex": view.created_index,
-        "JobModifyIndex": view.version_index,
+        "JobModifyIndex": view.check_index,
         "JobStopped": view.stopped,
         "TaskGroups": groups,
     }

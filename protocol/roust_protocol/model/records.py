@@ -120,6 +120,7 @@ class JobHead(Record, frozen=True):
     held: Held | None = None  # its nodes know better than the recovered state, so it is left as it is
     created_index: int = 1
     modified_index: int = 1
+    stopped_index: int = 0
 
 
 class Action(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -342,7 +343,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
     version: int | None = None
     warnings: tuple[str, ...] = ()
     unchanged: bool = False  # the job was already just so
-    job_index: int = 0  # the `created_index` of the job's current version
+    job_index: int = 0  # the job's `check_index` now
 
 
 class Receipt(Record, frozen=True):

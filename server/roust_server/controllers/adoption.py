@@ -95,7 +95,9 @@ class Adoption:
         """Whatever was assigned after our state was cut must be at its current version, or has diverged."""
         if self._head.stopped:
             self._hold("stopped" if self._job.versions else "unknown")
-            self._head = replace(self._head, stopped=False, fresh_from=self._head.version + 1)
+            self._head = replace(
+                self._head, stopped=False, stopped_index=0, fresh_from=self._head.version + 1
+            )
         elif not (group.version == self._head.version and self._versions.has(group)):
             self._hold("changed")
         return self._versions.number_of(group, self._head.fresh_from)

@@ -20,11 +20,11 @@ from roust_server.state.state import State
 def stop(state: State, command: StopJob, actor: str, moment: Moment) -> tuple[list[Change], Outcome]:
     key, job, now = command.job, find_job(state, command.job), moment.now
     if command.purge:
-        return purge(state, job, now), Outcome(key.id, job_index=job.current.created_index)
+        return purge(state, job, now), Outcome(key.id, job_index=moment.index)
     opening, evaluation = open_evaluation(state, job.current, JobStopped(), actor, moment)
-    head = replace(job.head, stopped=True, held=None)
+    head = replace(job.head, stopped=True, held=None, stopped_index=moment.index)
     changes = [head, *cancel_rollouts(job, "stopped", now), *opening, *ruling(state, key, now)]
-    return changes, Outcome(key.id, evaluation, job_index=job.current.created_index)
+    return changes, Outcome(key.id, evaluation, job_index=moment.index)
 
 
 def purge(state: State, job: JobState, now: float) -> list[Change]:
@@ -41,7 +41,7 @@ def evaluate(state: State, command: EvaluateJob, actor: str, moment: Moment) -> 
     job = find_job(state, command.job)
     trigger, rollout = EvaluationAsked(actor), running_rollout(job.current)
     changes, evaluation = open_evaluation(state, job.current, trigger, actor, moment, rollout)
-    return changes, outcome_of(job.current, evaluation)
+    return changes, replace(outcome_of(job.current, evaluation), job_index=job.check_index)
 
 
 def check_not_held(job: JobState) -> None:

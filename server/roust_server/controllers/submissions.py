@@ -74,7 +74,7 @@ def revert(state: State, command: RevertJob, actor: str, moment: Moment) -> _Don
 
 
 def _check_index(job: JobState | None, expected: int | None) -> None:
-    actual = job.current.created_index if job else 0
+    actual = job.check_index if job else 0
     if expected is not None and expected != actual:
         raise Conflict(expected, actual)
 

@@ -104,7 +104,7 @@ class QueryDesk:
                 if (after := asker.call.request.after) is None
                 or index > after
                 or asker.until <= now
-                or not self._watchers.hold(asker, topics, asker.until)
+                or not self._watchers.hold(asker, call.token, topics, asker.until)
             ]
             return askers, Answer(index, state.index, answer(state, body, token, now)) if askers else None
         except Exception as error:
@@ -117,7 +117,11 @@ class QueryDesk:
         if not (page.events or page.missed or page.through < index):
             wanted = read.topics or dict.fromkeys(get_args(EventTopic), (EVERY_KEY,))
             subjects = [(topic, key) for topic, keys in wanted.items() for key in keys]
-            askers = [a for a in askers if a.until <= now or not self._listeners.hold(a, subjects, a.until)]
+            askers = [
+                a
+                for a in askers
+                if a.until <= now or not self._listeners.hold(a, token.id, subjects, a.until)
+            ]
         return askers, Answer(page.through, index, page)
 
 

@@ -56,7 +56,7 @@ def job_view(job: JobState) -> JobView:
         spec.node_pool,
         spec.meta,
         current.stable,
-        current.created_index,
+        job.check_index,
         head.created_index,
         head.modified_index,
     )

@@ -29,6 +29,8 @@ class _Sorted(Protocol):
 
 def jobs(state: State, query: PageJobs, rights: Rights) -> Page[JobView]:
     first_namespace, _, first_id = query.start.partition(".")
+    if query.start and not first_id:
+        raise _no_such_start(query)
     covered = filter(Scope(query.namespace, rights, "list-jobs").covers, state.job_ids)
     places = (
         (namespace, job)
@@ -132,7 +134,11 @@ def _start(query: Paged) -> Place | None:
         return None
     if place := re.fullmatch(r"([0-9]{1,19})\.(.+)", query.start):
         return int(place[1]), place[2]
-    raise Refused(f"no page starts at {quoted(query.start)}; give the token that came with the page before")
+    raise _no_such_start(query)
+
+
+def _no_such_start(query: Paged) -> Refused:
+    return Refused(f"no page starts at {quoted(query.start)}; give the token that came with the page before")
 
 
 def _page(

@@ -45,6 +45,11 @@ class JobState:
         return self.versions[self.head.version].spec
 
     @property
+    def check_index(self) -> int:
+        """A stop moves it too, so that a deploy from before the stop cannot undo it."""
+        return self.head.stopped_index or self.current.created_index
+
+    @property
     def next_version(self) -> int:
         """An adopted version may lie beyond the current one."""
         return max(self.versions) + 1
