@@ -2,6 +2,7 @@ import re
 
 from tests.conformance import jobs
 from tests.conformance.api import assert_has, ids
+from tests.conformance.differences import Difference
 
 
 def test_run_status_scale_and_stop(nomad, api):
@@ -123,5 +124,6 @@ def test_status_finds_anything_by_prefix(nomad, api, alloc):
 
 
 def test_tokens(nomad):
-    assert "Type = management" in nomad("acl", "token", "self")
+    code, words = Difference.TOKENS(nomad=(0, "Type = management"), roust=(1, "workload identity"))
+    assert words in nomad("acl", "token", "self", code=code)
     assert "Permission denied" in nomad("job", "status", "-token", "nonsense", code=1)
