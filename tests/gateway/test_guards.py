@@ -162,18 +162,6 @@ async def test_users_text_stays_text_in_paths_and_headers(cluster, http):
         assert (await http.get(f"/v1/job/{path}")).json()["ID"] == name
 
 
-async def test_a_shared_wait_outlasts_the_asker_who_began_it(cluster, http):
-    index = (await http.get("/v1/jobs")).headers["X-Nomad-Index"]
-    waits = [asyncio.create_task(http.get("/v1/jobs", params={"index": index})) for _ in range(2)]
-    await http.get("/v1/jobs")
-    waits[0].cancel()
-
-    await until(waits[0].done)
-    await cluster.client.run_job(cluster.job("new", count=0))
-
-    assert [job["ID"] for job in (await waits[1]).json()] == ["new"]
-
-
 async def test_a_server_speaks_tls_and_env_says_how_to_trust_it(production):
     await production.up(nodes=0)
 

@@ -49,7 +49,7 @@ class _Draft(Struct, frozen=True):
 
 def load_job(path: Path, *, namespace: str = "default", **inputs: Unpack[Inputs]) -> JobFile:
     """`read_job` for a file on disk."""
-    inputs.setdefault("folder", path.parent)
+    inputs.setdefault("folder", Path())  # as in Nomad
     return read_job(read_text(path), filename=str(path), namespace=namespace, **inputs)
 
 
