@@ -24,6 +24,7 @@ from roust_gateway.endpoints import (
 from roust_gateway.errors import HttpError, error_response
 from roust_gateway.serving import Served, ServedSocket
 from roust_gateway.sharing import SharedWaits
+from roust_gateway.turnstile import Turnstile
 from roust_protocol.gateway_config import GatewayConfig
 
 # A job's id may hold slashes, so the paths that end with one are tried last.
@@ -44,7 +45,8 @@ _STREAMING = (events.routes, on_nodes.routes)  # their `index` asks for no wait
 
 
 def application(config: GatewayConfig, clients: Clients) -> ASGIApp:
-    waits, routes = SharedWaits(), list[BaseRoute]()
+    turnstile = Turnstile()
+    waits, routes = SharedWaits(turnstile), list[BaseRoute]()
     for declared in (*_BLOCKING, *_STREAMING):
         for path, methods, handler in declared.endpoints:
             may_share = declared in _BLOCKING and "GET" in methods
@@ -53,7 +55,8 @@ def application(config: GatewayConfig, clients: Clients) -> ASGIApp:
             )
         routes += (WebSocketRoute(path, ServedSocket(h, clients)) for path, h in declared.sockets.items())
     app = Starlette(routes=routes, exception_handlers={404: _unknown_path, 405: _wrong_method})
-    app.router.redirect_slashes, app.state.config = False, config
+    app.router.redirect_slashes = False
+    app.state.config, app.state.turnstile = config, turnstile
 
     async def on_raw_path(scope: Scope, receive: Receive, send: Send) -> None:
         await app(scope | {"path": scope["raw_path"].decode("ascii")}, receive, send)  # type: ignore[operator]

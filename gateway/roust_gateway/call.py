@@ -11,7 +11,6 @@ from starlette.requests import HTTPConnection, Request
 from roust import Client
 from roust_gateway.bodies import B, decoded, read_json
 from roust_gateway.errors import HttpError
-from roust_gateway.turnstile import take_turn
 from roust_protocol.commands import Command
 from roust_protocol.durations import parse_duration
 from roust_protocol.errors import NotFound, RoustError, quoted
@@ -114,7 +113,7 @@ class Call:
                 if is_over():
                     break
         if after:
-            await take_turn()
+            await self.http.app.state.turnstile.take_turn()
         return value
 
     def _wait(self) -> float:

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from roust_gateway.streams import Stream
-from roust_gateway.turnstile import take_turn
+from roust_gateway.turnstile import Turnstile
 
 _Key = tuple[object, ...]
 
@@ -21,7 +21,8 @@ class _Wait:
 
 
 class SharedWaits:
-    def __init__(self) -> None:
+    def __init__(self, turnstile: Turnstile) -> None:
+        self._turnstile = turnstile
         self._waits: dict[_Key, _Wait] = {}
 
     @staticmethod
@@ -33,7 +34,7 @@ class SharedWaits:
         self, request: Request, token: str, respond: Callable[[], Coroutine[None, None, Response]]
     ) -> Response:
         """The wait ends when its last asker hangs up."""
-        await take_turn()
+        await self._turnstile.take_turn()
         scope = request.scope
         key = (token, scope["path"], scope["query_string"], request.headers.get("x-nomad-namespace"))
         if key not in self._waits or self._waits[key].answer.done():
@@ -44,7 +45,7 @@ class SharedWaits:
             await asyncio.wait([wait.answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
             if not wait.answer.done():
                 raise ClientDisconnect
-            await take_turn()
+            await self._turnstile.take_turn()
             response, was_taken, wait.is_taken = wait.answer.result(), wait.is_taken, True
             return await respond() if was_taken and isinstance(response, Stream) else response
         finally:

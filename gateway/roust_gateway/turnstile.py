@@ -2,9 +2,11 @@
 
 import asyncio
 
-_turn = asyncio.Lock()
 
+class Turnstile:
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
 
-async def take_turn() -> None:
-    async with _turn:
-        await asyncio.sleep(0)  # the loop reads its sockets before the next is let through
+    async def take_turn(self) -> None:
+        async with self._turn:
+            await asyncio.sleep(0)  # the loop reads its sockets before the next is let through

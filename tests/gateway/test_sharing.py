@@ -5,6 +5,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from roust_gateway.sharing import SharedWaits
+from roust_gateway.turnstile import Turnstile
 from tests.cluster.harness import until
 
 
@@ -14,7 +15,7 @@ class Crowd:
     def __init__(self, size):
         self.asked, self.answer, self.listening = 0, asyncio.Future(), 0
         self.lines = [asyncio.Queue() for _ in range(size)]
-        waits = SharedWaits()
+        waits = SharedWaits(Turnstile())
         self.askers = [
             asyncio.create_task(waits.share(self._request(line), "token", self._respond))
             for line in self.lines

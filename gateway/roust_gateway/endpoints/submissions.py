@@ -1,6 +1,7 @@
 """Endpoints that take a job: running, validating and parsing it."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from msgspec import field
@@ -20,7 +21,7 @@ from roust_protocol.nomad_json import decode_job
 
 routes = Routes()
 
-_parser = asyncio.Lock()  # one at a time leaves half of the processor to all else
+_parser = ThreadPoolExecutor(1)  # one at a time leaves half of the processor to all else
 
 
 class _WithJob(Body):
@@ -96,8 +97,7 @@ async def validate(call: Call) -> object:
 async def parse(call: Call) -> object:
     await call.client.own_token()
     body = await call.body(_Parsing)
-    async with _parser:
-        return await asyncio.to_thread(_parsed, body)
+    return await asyncio.wrap_future(_parser.submit(_parsed, body))
 
 
 def _parsed(body: _Parsing) -> object:

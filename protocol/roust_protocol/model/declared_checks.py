@@ -143,7 +143,7 @@ def _choice_check(choices: Collection[str], offered: Collection[str]) -> Check:
     return check
 
 
-def _number_check(kind: type, field: Field) -> Check:
+def _number_check(kind: type[float], field: Field) -> Check:
     def check(value: Any, path: FieldPath, report: Report) -> None:
         if type(value) is not kind and type(value) is not int:
             _wrong_type(kind, path, report)

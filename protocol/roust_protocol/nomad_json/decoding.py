@@ -152,7 +152,7 @@ def _read_inner(declared: Declared, data: Any, path: FieldPath, policies: _Polic
         report.add(Finding(path, str(_mismatch("an object" if keyed else "a list", data))))
         return ()
     report.count(blocks=len(data))
-    members = enumerate(data.values() if keyed else data)
+    members = enumerate(data.values() if isinstance(data, dict) else data)
     return tuple([read_block(kind, member, (*path, index), policies, report) for index, member in members])
 
 
