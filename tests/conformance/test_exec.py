@@ -2,11 +2,13 @@ import json
 from base64 import b64decode, b64encode
 from urllib.parse import urlencode
 
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
-from tests.conformance.api import PATIENCE
+from tests.conformance.api import PATIENCE, eventually
+from tests.conformance.differences import Difference
 
 
 @pytest.fixture
@@ -59,6 +61,13 @@ def test_it_can_have_a_terminal_of_a_given_size(start):
         send(socket, tty_size={"height": 31, "width": 97})
         type_in(socket, b"go\n")
         assert outcome(socket) == (0, b"go\r\n31 97\r\n", b"")
+
+
+def test_what_a_command_leaves_running(start):
+    with start("sleep 60 >/dev/null 2>&1 & echo $!") as socket:
+        send(socket, stdin={"close": True})
+        pid = int(outcome(socket)[1])
+    eventually(lambda: psutil.pid_exists(pid) == Difference.EXEC(nomad=True, roust=False))
 
 
 def test_a_browser_sends_its_token_in_the_first_frame(start, api):

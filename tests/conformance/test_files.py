@@ -51,5 +51,6 @@ def test_neither_secrets_nor_anything_outside_the_folder_can_be_read(files, tmp_
         response = files("cat", path)
         assert "hunter2" not in response.text
         assert response.status_code in Difference.FILE_ERRORS(nomad=[200], roust=[400, 403])
+    assert_error(files("ls", "main/secrets"), *Difference.SECRETS(nomad=(200, "key"), roust=(400, "secrets")))
     for path in ("..", "main/local/door"):
         assert files("ls", path).is_error

@@ -97,9 +97,12 @@ def test_a_stopped_job_stays_and_can_be_run_again(api):
     (first,) = api.run(job := jobs.service())
     route = f"job/{job['ID']}"
 
+    index = api.get(route)["JobModifyIndex"]
     assert_has(api.evaluated(api.delete(route)), Status="complete", TriggeredBy="job-deregister")
     api.running(job["ID"], 0)
-    assert_has(api.until(route, lambda job: job["Status"] == "dead"), Stop=True)
+    stopped = api.until(route, lambda job: job["Status"] == "dead")
+    assert_has(stopped, Stop=True, Version=Difference.STOP(nomad=1, roust=0))
+    assert stopped["JobModifyIndex"] > index
     assert_has(api.get(f"allocation/{first['ID']}"), DesiredStatus="stop", ClientStatus="complete")
     assert_has(api.get(f"{route}/summary")["Summary"]["app"], Running=0, Complete=1)
 
@@ -157,7 +160,12 @@ def test_a_bad_job_is_refused_and_not_stored(api):
 
 @pytest.mark.parametrize(
     ("of_job", "of_request"),
-    [({"AllAtOnce": True}, {}), ({"Stop": True}, {}), ({}, {"PreserveResources": True})],
+    [
+        ({"AllAtOnce": True}, {}),
+        ({"Stop": True}, {}),
+        ({}, {"PreserveResources": True}),
+        ({}, {"EvalPriority": 70}),
+    ],
 )
 def test_a_field_that_would_not_be_honoured(api, of_job, of_request):
     response = api.http.put("jobs", json={"Job": jobs.idle(**of_job), **of_request})

@@ -2,6 +2,7 @@ import pytest
 
 from tests.conformance import jobs
 from tests.conformance.api import assert_error, ids
+from tests.conformance.differences import Difference
 
 
 @pytest.fixture
@@ -74,6 +75,11 @@ def test_filters_pick_jobs(api, three_jobs):
         'ParentID == "" and Periodic is nil': ["sum", "web-a", "web-b"],
     }
     assert {filter: ids(api.get("jobs", filter=filter)) for filter in picked} == picked
+
+
+def test_a_filter_on_a_field_that_the_list_does_not_show(api, three_jobs):
+    response = api.http.get("jobs", params={"filter": 'TaskGroups.0.Tasks.0.Driver == "raw_exec"'})
+    assert_error(response, *Difference.FILTERS(nomad=(200, "web-a"), roust=(400, "Tasks")))
 
 
 def test_filters_pick_from_every_list(api, alloc):

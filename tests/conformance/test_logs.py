@@ -1,8 +1,10 @@
 import json
 from base64 import b64decode
+from itertools import islice
 
 from tests.conformance import jobs
 from tests.conformance.api import assert_error, assert_has, eventually
+from tests.conformance.differences import Difference
 
 STDOUT = {"task": "main", "type": "stdout"}
 
@@ -49,6 +51,17 @@ def test_a_followed_log_brings_heartbeats_and_new_output(api):
         assert next(received) == {}
         api.post(f"client/allocation/{alloc['ID']}/signal", {"Signal": "SIGUSR1"})
         assert next(data(received)) == b"got USR1\n"
+
+
+def test_following_the_log_of_a_dead_task(api):
+    api.printed(alloc := api.finish(jobs.batch("echo bye")), "bye\n")
+    with api.http.stream(
+        "GET", f"client/fs/logs/{alloc['ID']}", params=STDOUT | {"follow": True}
+    ) as response:
+        received = frames(response)
+        assert next(data(received)) == b"bye\n"
+        ended = len(list(islice(received, 2))) < 2
+    assert ended == Difference.FOLLOWED_LOGS(nomad=False, roust=True)
 
 
 def test_a_reader_that_has_stalled_holds_up_nobody(api):
