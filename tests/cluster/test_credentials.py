@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from roust import Client, Denied, RoustError
 from roust_protocol import requests, subjects
+from roust_protocol.commands import RunJob
 from roust_protocol.files import write_json
 from roust_protocol.keys import Claims, Key
 from roust_protocol.model.job import Amounts
@@ -106,7 +107,7 @@ def test_no_credential_is_minted_for_a_name_that_could_be_a_wildcard(name):
 
 async def test_a_client_cannot_aim_a_reply_at_someone_else(cluster):
     authority, url = cluster.authority, cluster.urls[0]
-    submit = msgspec.msgpack.encode(requests.Request("1", requests.RunJob(cluster.job("aimed"))))
+    submit = msgspec.msgpack.encode(requests.Request("1", RunJob(cluster.job("aimed"))))
     with (
         Wire(url, authority.for_client("careless", cluster.urls)) as client,
         Wire(url, authority.for_client("careless-2", cluster.urls)) as neighbour,
@@ -191,7 +192,7 @@ async def test_a_node_can_renew_only_its_own_credential(start_cluster, is_enroll
 async def test_a_node_cannot_act_as_a_client_or_write_to_the_log_whatever_its_name(start_cluster):
     cluster = await start_cluster(nodes=0)
     credential = await cluster.client.enrol_node(KEYHOLDER, Key("user"))
-    submit = msgspec.msgpack.encode(requests.Request("1", requests.RunJob(cluster.job("web"))))
+    submit = msgspec.msgpack.encode(requests.Request("1", RunJob(cluster.job("web"))))
     before, forbidden = await logged_commands(cluster), [subjects.from_client(KEYHOLDER), *STORAGE]
 
     with Wire(cluster.urls[0], credential) as wire:

@@ -17,7 +17,7 @@ async def test_it_listens_on_loopback_only_and_leaves_nothing_behind(cluster):
     task = await cluster.run("web")
     pids = [pid for member in await cluster.dev.status() for pid in member.pids]
     sockets = [found for pid in pids for found in psutil.Process(pid).net_connections()]
-    assert len(pids) == 4
+    assert len(pids) == 5
     assert {found.laddr.ip for found in sockets} == {"127.0.0.1"}
 
     cluster.dev.down()
@@ -43,7 +43,7 @@ async def test_a_new_bus_that_leaves_a_server_out_is_founded_again(create_cluste
         await cluster.dev.up()
 
     assert left_out.poll() is not None
-    assert [len(member.pids) for member in await cluster.dev.status()] == [2, 2, 2]
+    assert [len(member.pids) for member in await cluster.dev.status()] == [3, 3, 3]
 
 
 async def test_simulated_nodes_report_their_allocs_as_running_and_as_stopped(start_cluster):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -66,7 +67,9 @@ async def test_a_command_gets_what_its_task_got_and_nothing_of_the_agents(start_
     assert env["RACK"] == "then" and "AGENTS_OWN" not in env
     assert await output("pwd") == process.cwd() + "\n"
     assert (await output("sh", "-c", "ls /proc/$$/fd; true")).split() == ["0", "1", "2"]
-    assert "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000" in await output("cat", "/proc/self/status")
+    masks = re.findall(r"Sig(?:Blk|Ign):\t(\w+)", await output("cat", "/proc/self/status"))
+    libcs_own = 0b11 << 31  # make leaves these two ignored, and libc lets nobody change them
+    assert [int(mask, 16) & ~libcs_own for mask in masks] == [0, 0]
     its_cgroup = Path(f"/proc/{task.pid}/cgroup").read_text().splitlines()[-1]
     assert (await output("cat", "/proc/self/cgroup")).splitlines()[-1].startswith(its_cgroup)
 

@@ -52,6 +52,7 @@ async def this_server(call: Call) -> object:
         "Server": {"Enabled": True},
         "Client": {"Enabled": False},
         "ACL": {"Enabled": True},
+        "UI": {"Enabled": False, "ShowCLIHints": False},
     }
     stats = {"nomad": {"server": "true", "leader": str(cluster.leader == me.name).lower()}}
     return {"config": config, "member": _member(me, "alive"), "stats": stats}
