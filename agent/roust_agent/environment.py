@@ -56,7 +56,7 @@ def task_environment(
         "NOMAD_MEMORY_LIMIT": str(task.resources.memory),
     }
     known = ChainMap(env, node)
-    for key, value in (job.meta | group.meta | task.meta).items():
+    for key, value in job.meta_of(group, task).items():
         name = re.sub(r"[^A-Za-z0-9_.]", "_", key)
         env[f"NOMAD_META_{name}"] = env[f"NOMAD_META_{name.upper()}"] = interpolate(value, known)
     # A value may use the task's other variables; its own name means what it would otherwise have been.

@@ -95,16 +95,10 @@ def write_example(file: Path) -> None:
 
 
 def _text(file: Path) -> str:
-    from roust_protocol.hcl.source import MAX_CHARACTERS, check_length, read_text
+    from roust_protocol.hcl.source import read_text
 
     if file == _STDIN:
-        try:
-            with open(0, encoding="utf-8-sig", closefd=False) as stdin:
-                return check_length(stdin.read(MAX_CHARACTERS + 1), "<stdin>")
-        except OSError as error:
-            raise RoustError(f"<stdin>: cannot be read ({error.strerror}); name a file instead") from None
-        except UnicodeDecodeError:
-            raise RoustError("<stdin>: is not UTF-8 text; convert it to UTF-8") from None
+        return read_text(None)
     if not os.path.exists(file) and os.path.isdir(file.parent):
         cure = did_you_mean(file.name, (sibling.name for sibling in file.parent.glob("*")))
         raise RoustError(f"{file}: there is no such file; {cure or '`roust job init` writes an example'}")

@@ -1,5 +1,6 @@
 """The entry point. Commands are imported lazily, so that each pays only for what it uses."""
 
+import errno
 import gc
 import os
 import sys
@@ -86,8 +87,13 @@ def roust() -> None:
 def main() -> NoReturn:
     # A command is mostly imports. Searching those for garbage, or taking them apart at exit, only slows it.
     gc.set_threshold(100_000)
+    while (
+        descriptor := os.open(os.devnull, os.O_RDWR)
+    ) <= 2:  # or a socket would take a closed stream's place
+        setattr(sys, ("stdin", "stdout", "stderr")[descriptor], open(descriptor, "w" if descriptor else "r"))  # noqa: SIM115
+    os.close(descriptor)
     code = _run()
-    for stream in filter(None, (sys.stdout, sys.stderr)):
+    for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):  # its reader has gone
             stream.flush()
     os._exit(code or 0)
@@ -108,4 +114,8 @@ def _run() -> int | None:
         complain(f"{error}; nothing was changed, and `roust job history` gives each version's index")
     except RoustError as error:
         complain(str(error))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        complain(f"cannot write {error.filename or 'the output'}: {error.strerror}; make room, and try again")
     return 1

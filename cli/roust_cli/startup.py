@@ -9,6 +9,7 @@ def import_nats_sparingly() -> None:
     """nats-py would load JetStream, which clients never use, and search the disk for its own version number.
 
     That is a quarter of a read's time. JetStream is still loaded if something asks for it.
+    This leans on how the pinned nats-py imports, and makes it tell the bus that its version is 0.0.0.
     """
     if "nats" in sys.modules:
         return

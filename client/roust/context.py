@@ -16,7 +16,7 @@ _PATIENCE_PER_SERVER = 1.0  # one that is frozen or cut off takes this long to g
 
 
 def usual_namespace() -> str:
-    return os.environ.get("ROUST_NAMESPACE") or "default"
+    return os.environ.get("ROUST_NAMESPACE") or os.environ.get("NOMAD_NAMESPACE") or "default"
 
 
 @contextlib.asynccontextmanager

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec import json
+
 from roust.context import usual_namespace
 from roust_protocol import hcl
 from roust_protocol.hcl import JobFile
@@ -15,7 +17,7 @@ __all__ = ["Diff", "FieldDiff", "JobFile", "diff_jobs", "load_job"]
 def load_job(
     path: str | os.PathLike[str],
     *,
-    variables: Mapping[str, str] = {},
+    variables: Mapping[str, object] = {},
     variable_files: Sequence[str | os.PathLike[str]] = (),
     namespace: str | None = None,
 ) -> JobFile:
@@ -24,9 +26,13 @@ def load_job(
     `variables` override `variable_files`, which override $NOMAD_VAR_*. The `namespace` is for a file that
     names none, and is by default $ROUST_NAMESPACE.
     """
+    if isinstance(variable_files, str):
+        raise TypeError(f"variable_files takes a list; write [{variable_files!r}]")
     return hcl.load_job(
         Path(path),
-        variables=variables,
+        variables={
+            name: v if isinstance(v, str) else json.encode(v).decode() for name, v in variables.items()
+        },
         variable_files=list(map(Path, variable_files)),
         environ=os.environ,
         folder=Path(),

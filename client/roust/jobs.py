@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from roust.caller import Caller
 from roust_protocol import commands, queries
+from roust_protocol.errors import Refused
 from roust_protocol.model.job import Job, JobKey
 from roust_protocol.model.records import Alloc, Evaluation, JobSource, JobVersion, Outcome, Submission
 from roust_protocol.views import JobDetail, JobView, Page, Rollout
@@ -23,7 +24,19 @@ class Jobs(Caller):
         """
         from roust_protocol.model.validation import check_job  # reads start sooner without it
 
+        if not (isinstance(job, Job) or hasattr(job, "source")):
+            raise TypeError(
+                f"run_job takes a Job, not a {type(job).__name__}; `load_job` reads one from a file"
+            )
         spec, source = (job, None) if isinstance(job, Job) else (job.job, job.source)
+        if spec.namespace == "default" and self.namespace not in (
+            "default",
+            "*",
+        ):  # most likely, it names none
+            raise Refused(
+                f'job "{spec.id}" is in namespace "default", and this client in "{self.namespace}";'
+                ' set the job\'s namespace, or use `in_namespace("default")`'
+            )
         check_job(spec)  # the leader checks too, but this raises SpecError with each problem apart
         return await self._call(commands.RunJob(spec, check_index, preserve_counts, source), Outcome)
 

@@ -75,11 +75,10 @@ def failing(job: JobView, allocs: Sequence[Alloc]) -> Verdict | None:
     failed = [
         alloc
         for alloc in allocs
-        if alloc.status == "failed"
-        and not alloc.stopped_because
+        if alloc.failing
         and (alloc.version == job.version or alloc.given_up_because or alloc.group_key in delays)
     ]
-    if not (failed and total(job, "failed") and is_planned(job)):
+    if not (failed and total(job, "failed", "unhealthy") and is_planned(job)):
         return None
     headline = f'Job "{job.key}" is not healthy: {counted(len(failed), "alloc")} failed.'
     return Verdict(FAILED, headline, [*_causes(failed), *map(str, delays.values())], failed)
@@ -107,9 +106,10 @@ def stopped(job: JobView) -> Verdict | None:
 def _causes(failed: Sequence[Alloc]) -> Iterator[str]:
     for alloc in failed[:_EXPLAINED]:
         given_up = f"; {alloc.given_up_because}" if alloc.given_up_because else ""
-        yield f"{alloc.name} {alloc.id[:8]} on {alloc.node}: {alloc.status}{given_up}"
+        state = "not healthy within its healthy_deadline" if alloc.live else alloc.status
+        yield f"{alloc.name} {alloc.id[:8]} on {alloc.node}: {state}{given_up}"
         for name, task in alloc.progress.tasks.items():
-            if task.ending != "failed":
+            if task.ending != "failed" and not alloc.live:
                 continue
             events = [event for event in task.events if event.type in _TELLING_EVENTS]
             yield from (f'  task "{name}": {event.type}: {event.message}' for event in events[-2:])

@@ -63,11 +63,11 @@ class SpecError(Refused):
         self.problems = tuple(problems)
 
 
-def closest(word: str, known: Iterable[str]) -> list[str]:
+def closest(word: str, known: Iterable[str], likeness: float = 0.6) -> list[str]:
     """The known word that a misspelt one was meant to be, if any is close."""
     from difflib import get_close_matches
 
-    return get_close_matches(word[:128], known, n=1)
+    return get_close_matches(word[:128], known, n=1, cutoff=likeness)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

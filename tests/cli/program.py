@@ -15,7 +15,7 @@ ROUST = str(Path(sys.executable).with_name("roust"))
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATIENCE = 30
 
-_NOT_INHERITED = ("NO_COLOR", "FORCE_COLOR", "ROUST_")
+_NOT_INHERITED = ("NO_COLOR", "FORCE_COLOR", "ROUST_", "NOMAD_")
 
 
 class Roust:

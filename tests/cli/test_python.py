@@ -128,13 +128,20 @@ def test_a_command_in_a_task_can_be_talked_to(roust, client):
 def test_ctrl_c_interrupts_a_call_and_the_client_goes_on(roust):
     roust("job", "run", "--detach", roust.job_file(group=SLOW_HEALTH))
     script = """if True:
-        import roust
+        import roust, sys, threading, time, traceback
+
+        def say_once_blocked(cue):  # Python loses a Ctrl-C that lands in a finalizer
+            main = threading.main_thread().ident
+            while traceback.extract_stack(sys._current_frames()[main], 2)[0].name != "result":
+                time.sleep(0.01)
+            print(cue, flush=True)
+
         with roust.BlockingClient.connect() as client:
             try:
-                print("waiting", flush=True)
+                threading.Thread(target=say_once_blocked, args=["waiting"]).start()
                 client.wait("web")
             except KeyboardInterrupt:
-                print(len(client.nodes()), "nodes", flush=True)
+                threading.Thread(target=say_once_blocked, args=[f"{len(client.nodes())} nodes"]).start()
             client.wait("web")
     """
     with roust.start("-c", script, program=sys.executable) as run:
@@ -175,3 +182,27 @@ def test_all_that_a_user_receives_is_importable():
             hints += field_types(hint)
     assert len(seen) > 50
     assert [kind for kind in seen if kind not in public] == []
+
+
+def test_likely_mistakes_are_named_and_submit_nothing(roust, client):
+    path = roust.job_file()
+    client.apply_namespace("prod")
+
+    with pytest.raises(Refused, match='is in namespace "default", and this client in "prod"'):
+        client.in_namespace("prod").run_job(load_job(path, namespace="default"))
+    with pytest.raises(TypeError, match="`load_job` reads one"):
+        client.run_job(str(path))
+    with pytest.raises(TypeError, match="takes a list"):
+        load_job(path, variable_files="prod.hcl")
+    assert client.in_namespace("*").jobs() == []
+
+
+def test_variables_may_be_python_values(offline):
+    path = offline.job_file(count="var.n", group="meta = var.labels")
+    path.write_text(
+        path.read_text() + '\nvariable "n" {\ntype = number\n}\nvariable "labels" {\ntype = map(string)\n}'
+    )
+
+    (group,) = load_job(path, variables={"n": 3, "labels": {"é": "🙂"}}).job.groups
+
+    assert (group.count, group.meta) == (3, {"é": "🙂"})

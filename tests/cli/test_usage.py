@@ -143,6 +143,17 @@ def test_output_takes_a_namespace_that_is_given(offline):
 def test_endless_or_closed_standard_input_is_refused(offline):
     for script, complaint in (
         ("yes | $0 validate -", "longer than"),
-        ("$0 validate - <&-", "cannot be read"),
+        ("$0 validate - <&-", "holds no job"),
     ):
         assert complaint in offline.refuses("-c", script, ROUST, program=("sh",))
+
+
+def test_a_closed_or_full_output_ends_a_command_cleanly(roust):
+    roust("job", "run", "--wait", roust.job_file("hello", "echo hello", type="batch"))
+
+    def redirected(redirection):
+        return ("sh", "-c", f'exec "$0" "$@" {redirection}', ROUST)
+
+    roust("alloc", "logs", "hello[0]", program=redirected(">&-"))
+    roust("job", "inspect", "--hcl", "hello", program=redirected(">&-"))
+    assert "No space left" in roust.refuses("job", "inspect", "hello", program=redirected(">/dev/full"))

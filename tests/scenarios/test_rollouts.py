@@ -1,4 +1,6 @@
-from roust import Job, Update
+import pytest
+
+from roust import Job, JobFailed, Restart, Update
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import GroupRollout
 from roust_protocol.queries import GetRollout, ListRollouts
@@ -96,3 +98,18 @@ def test_batch_and_unpaced_jobs_have_none(sim):
     sim.settle()
     assert rollouts(sim) == rollouts(sim, "work") == []
     assert sim.client.job("web").stable and not sim.client.job("work").stable
+
+
+def test_a_task_that_restarts_for_ever_fails_its_rollout_at_the_deadline(sim):
+    sim.join("n1")
+    update = Update(min_healthy_time=5, healthy_deadline=20)
+    looping = {"env": {"RUN": 1, "EXIT": 3}, "restart": Restart(attempts=1, interval=3000, mode="delay")}
+    sim.client.run_job(service("web", update=update, **looping))
+    sim.run_for(19)
+    assert statuses(sim) == ["running"]
+
+    sim.run_for(2)
+
+    assert statuses(sim) == ["failed"]
+    with pytest.raises(JobFailed, match=r"(?s)not healthy within its healthy_deadline.*Exit Code: 3"):
+        sim.client.wait("web", timeout=5)

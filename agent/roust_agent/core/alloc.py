@@ -30,6 +30,7 @@ class AllocRun(Struct, omit_defaults=True):
     revision: int = 0
     settled_at: float | None = None  # when the leader acknowledged its end
     assigned: Stamp = Stamp()  # of the order that last changed its assignment
+    overdue: bool = False
 
     @classmethod
     def receive(cls, assignment: Assignment, now: float) -> "AllocRun":
@@ -48,9 +49,8 @@ class AllocRun(Struct, omit_defaults=True):
 
     @property
     def progress(self) -> Progress:
-        return Progress(
-            self.revision, {name: run.state for name, run in self.tasks.items()}, self.healthy, self.obeyed
-        )
+        tasks = {name: run.state for name, run in self.tasks.items()}
+        return Progress(self.revision, tasks, self.healthy, self.obeyed, self.overdue)
 
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
@@ -137,13 +137,13 @@ class AllocRun(Struct, omit_defaults=True):
             return
         healthy_at = self._healthy_at()
         if healthy_at <= now or (self.healthy and healthy_at < NEVER):
-            self.healthy = True
+            self.healthy, self.overdue = True, False
             return
         if self.healthy:
             self.unhealthy_since = now
         interrupted = healthy_at == NEVER and any(r.killing or r.state.restarts for r in self.tasks.values())
-        overdue = now >= self.unhealthy_since + self._health_rule.healthy_deadline
-        self.healthy = False if interrupted or overdue or self.stop_reason else None
+        self.overdue = now >= self.unhealthy_since + self._health_rule.healthy_deadline
+        self.healthy = False if interrupted or self.overdue or self.stop_reason else None
 
     def _healthy_at(self) -> float:
         if any(run.phase != "running" or run.killing for run in self.tasks.values()):

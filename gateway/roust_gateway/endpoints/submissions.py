@@ -51,10 +51,6 @@ class _Parsing(Body):
     canonicalize: bool = False
 
 
-class _Stopped(Body):
-    stop: bool = False
-
-
 @routes.put("/v1/jobs")
 async def register(call: Call) -> object:
     body = await call.body(_Registration)
@@ -65,10 +61,6 @@ async def register(call: Call) -> object:
         raise HttpError(400, "PreserveResources is not supported; write the resources into the job")
     if body.eval_priority:
         raise HttpError(400, "EvalPriority is not supported; a job is evaluated at its own priority")
-    if decoded(_Stopped, body.job).stop:
-        raise HttpError(
-            400, "a job with Stop set is not supported; unset it to run the job, or DELETE the job"
-        )
     source = None
     if body.submission and (given := decoded(_Submission, body.submission)).source:
         source = JobSource(given.source, given.format, given.variable_flags, given.variables)

@@ -51,10 +51,11 @@ class blaming(Struct):  # a class, which is several times faster to enter than a
             raise self.place.error(f"{self.subject}: {error}") from None
 
 
-def read_text(path: Path) -> str:
-    place = Place(str(path))
+def read_text(path: Path | None) -> str:
+    """None stands for standard input."""
+    place = Place(str(path or "<stdin>"))
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with open(path or 0, encoding="utf-8-sig", closefd=path is not None) as file:
             return check_length(file.read(MAX_CHARACTERS + 1), place.file)
     except OSError as error:
         cure = "run as a user who may read it" if isinstance(error, PermissionError) else "check the path"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from roust_protocol.model.declaration import Block, declared_fields
-from roust_protocol.model.job import Job, Task
+from roust_protocol.model.job import Group, Job, Task
 
 
 def changes_forcing_replacement(old: Job, new: Job, group: str) -> tuple[str, ...]:
@@ -13,12 +13,15 @@ def changes_forcing_replacement(old: Job, new: Job, group: str) -> tuple[str, ..
     before, after = old.group(group), new.group(group)
     if before is None or after is None:
         return ("group",)
-    around = _differences(_without_groups(old), _without_groups(new), "job.")
-    return tuple(dict.fromkeys([*around, *_differences(before, after, "")]))
+    around = _differences(replace(old, groups=()), replace(new, groups=()), "job.")
+    changes = dict.fromkeys([*around, *_differences(before, after, "")])
+    if _meta_of_tasks(old, before) == _meta_of_tasks(new, after):  # it has only moved, or is overridden
+        return tuple(path for path in changes if path.rpartition(".")[2] != "meta")
+    return tuple(changes)
 
 
-def _without_groups(job: Job) -> Job:
-    return replace(job, name=job.name or job.id, groups=())
+def _meta_of_tasks(job: Job, group: Group) -> dict[str, dict[str, str]]:
+    return {task.name: job.meta_of(group, task) for task in group.tasks}
 
 
 def _differences(old: Block, new: Block, prefix: str) -> Iterator[str]:

@@ -213,7 +213,7 @@ class Job(Block, frozen=True, kw_only=True):
     """A policy left as None is inherited: task from group, group from job, job from its type."""
 
     id: Annotated[str, Field(json="ID", label=True)]
-    name: str = ""  # the id, if empty
+    name: Annotated[str, Field(in_place=True)] = ""  # the id, if empty
     namespace: str = "default"
     region: Literal["global"] = "global"
     type: Annotated[
@@ -248,6 +248,9 @@ class Job(Block, frozen=True, kw_only=True):
 
     def group(self, name: str) -> Group | None:
         return next((group for group in self.groups if group.name == name), None)
+
+    def meta_of(self, group: Group, task: Task) -> dict[str, str]:
+        return self.meta | group.meta | task.meta
 
     def restart_of(self, group: Group, task: Task | None = None) -> Restart:
         return (task and task.restart) or group.restart or DEFAULT_RESTART[self.type]

@@ -37,6 +37,7 @@ class Progress(Struct, frozen=True, omit_defaults=True, gc=False):
     tasks: Annotated[dict[Text, TaskState], Meta(max_length=MAX_TASKS)] = {}
     healthy: bool | None = None  # None until every task has run for min_healthy_time
     obeyed: Count = 0  # the serial of the last action carried out
+    overdue: bool = False  # it has been unhealthy for its healthy_deadline
 
     @property
     def exited(self) -> bool:

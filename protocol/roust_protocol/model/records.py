@@ -197,6 +197,12 @@ class Alloc(Record, frozen=True):
         )
 
     @property
+    def failing(self) -> bool:
+        """Meant to run, but it has failed, or has not turned healthy in time."""
+        is_overdue = self.live and self.progress.overdue
+        return self.stopped_because is None and (self.status == "failed" or is_overdue)
+
+    @property
     def available(self) -> bool:
         return self.progress.healthy is True and self.serving
 

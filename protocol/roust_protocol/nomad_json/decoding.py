@@ -3,20 +3,23 @@
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache, partial
+from signal import Signals
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec import NODEFAULT, structs
 
-from roust_protocol.errors import Problem, SpecError, did_you_mean, quoted
+from roust_protocol.errors import Problem, SpecError, closest, did_you_mean, quoted
 from roust_protocol.model.declaration import Block, Declared, Field, declared_fields, noun_of, shape_of
 from roust_protocol.model.declared_checks import WORDS
 from roust_protocol.model.drivers import DRIVER_SCHEMAS
 from roust_protocol.model.findings import FieldPath, Finding, Report
 from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Group, Job, Migrate, Task, Update
-from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document, path_text
+from roust_protocol.model.placement import Constraint
+from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document, fields_by_key, path_text
 
 # In one job. Reading more than fit in a job of the largest size would only delay its refusal.
 MAX_BLOCKS, MAX_ARGUMENTS = 25_000, 250_000
+_MOST_DOUBTS = 50  # comparing names is slow
 
 B = TypeVar("B", bound=Block)
 
@@ -34,7 +37,7 @@ _TYPE_POLICIES["service"] |= {Update: Update(), Migrate: Migrate()}
 class Reading(Report):
     """Also counts what has been read."""
 
-    blocks = arguments = 0
+    blocks = arguments = _doubts = 0
 
     def count(self, *, blocks: int = 0, arguments: int = 0) -> None:
         self.blocks += blocks
@@ -42,6 +45,13 @@ class Reading(Report):
         if self.blocks > MAX_BLOCKS or self.arguments > MAX_ARGUMENTS:
             excess = f"{MAX_BLOCKS} blocks" if blocks else f"{MAX_ARGUMENTS} arguments"
             self.give_up(Finding((), f"holds more than {excess}", "split the job"))
+
+    def looks_misspelt(self, kind: type[Block], key: str) -> bool:
+        """An unknown key with a zero may be a later Nomad's, and means nothing. `"Cuont": 0` means much."""
+        if key in EXTRAS.get(kind, ()):
+            return False
+        self._doubts += 1
+        return self._doubts <= _MOST_DOUBTS and bool(closest(key.lower(), fields_by_key(kind), 0.8))
 
 
 def decode_job(data: Document, *, namespace: str = "default") -> Job:
@@ -59,8 +69,8 @@ def decode_job(data: Document, *, namespace: str = "default") -> Job:
 def read_job_document(data: object, namespace: str, report: Reading) -> Job:
     """What cannot be read is reported, and left at its default."""
     values, nested = _read_keys(Job, data, (), report)
-    for name in ("region", "node_pool"):
-        if values.get(name) == "":
+    for name in ("region", "node_pool", "priority", "datacenters"):  # Nomad's server takes a zero for unset
+        if values.get(name) in ("", 0, ()):
             del values[name]
     values["namespace"] = values.get("namespace") or namespace
     if values.get("name") == values.get("id"):
@@ -104,14 +114,16 @@ def _read_keys(kind: type[Block], data: object, path: FieldPath, report: Reading
             continue
         if key not in keys:
             if key.lower() not in keys:
-                if value:
+                if value or report.looks_misspelt(kind, key):
                     report.add(_unknown_key(kind, key, path))
                 continue
             key = key.lower()
         if (meaning := keys[key]) is None:
             continue
         declared, name, convert, zero_is_unset = meaning
-        if convert is None:
+        if name in values or name in nested:
+            report.add(Finding((*path, name), f"{quoted(declared.json)} is set twice", "keep one"))
+        elif convert is None:
             nested[name] = declared, value
         elif value or not zero_is_unset:
             try:
@@ -164,6 +176,8 @@ def _blanks(kind: type[Block]) -> _Values:
 
 def _unknown_key(kind: type[Block], key: str, path: FieldPath) -> Finding:
     cure = did_you_mean(key, (declared.json for declared in declared_fields(kind))) or "remove it"
+    if key.lower() == "stop":
+        cure = "remove it to start the job, or use `roust job stop`"
     return Finding((*path, key), f"{quoted(key)} in {noun_of(kind)} is not supported", cure)
 
 
@@ -231,8 +245,12 @@ def _undo_update_summary(job: _Values, nested: _Nested) -> None:
 def _drop_implied_constraints(group: _Values) -> None:
     """Nomad's server adds one for each kill_signal. Every node here has every signal that is accepted."""
     if constraints := group.get("constraints"):
-        implied = "${attr.os.signals}", "set_contains"
-        group["constraints"] = tuple(c for c in constraints if (c.attribute, c.operator) != implied)
+        group["constraints"] = tuple(c for c in constraints if not _asks_only_for_signals(c))
+
+
+def _asks_only_for_signals(constraint: Constraint) -> bool:
+    is_about_signals = (constraint.attribute, constraint.operator) == ("${attr.os.signals}", "set_contains")
+    return is_about_signals and set(constraint.value.split(",")) <= Signals.__members__.keys()
 
 
 def _convert_config(driver: str, config: _Values, report: Reading) -> None:

@@ -26,7 +26,8 @@ EXTRAS: dict[type[Block], dict[str, Extra]] = {
     Job: {
         **dict.fromkeys(("Status", "StatusDescription", "NomadTokenID", "ParentID"), Extra("")),
         **dict.fromkeys(("Version", "SubmitTime", "CreateIndex", "ModifyIndex", "JobModifyIndex"), Extra(0)),
-        **dict.fromkeys(("Stop", "Stable"), Extra(False)),
+        "Stable": Extra(False),
+        "Stop": Extra(False, ignored=False),
         **dict.fromkeys(("ConsulNamespace", "VaultNamespace"), Extra("", ignored=False)),
         "VersionTag": Extra(None),
         "Dispatched": Extra(False, printed=True, ignored=False),

@@ -140,7 +140,7 @@ class Agenda:
         elif alloc.cut_off_at is not None:
             self._wake(alloc.job, NodeLost(alloc.node))
         elif (job := self._state.jobs.get(alloc.job)) and (
-            job.open_evaluation or alloc.stopped_because or _may_prove(job, alloc)
+            job.open_evaluation or alloc.stopped_because or _may_decide(job, alloc)
         ):
             self._wake(alloc.job, Rechecked())
 
@@ -167,9 +167,9 @@ class Agenda:
         return CollectionDue(self._sweep.popleft(), self._settings.slice, *(now - age for age in ages))
 
 
-def _may_prove(job: JobState, alloc: Alloc) -> bool:
-    """It may be the last alloc whose health the current version was waiting for."""
+def _may_decide(job: JobState, alloc: Alloc) -> bool:
+    """It may be the last whose health the current version was waiting for, or show that it has failed."""
     if not (alloc.progress.healthy and is_unproven(job)):
-        return False
+        return alloc.progress.overdue and is_unproven(job)
     group = job.spec.group(alloc.group)
     return group is not None and is_healthy(job, group)

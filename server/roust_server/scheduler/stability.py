@@ -27,7 +27,7 @@ def verdict(plan: Plan) -> Iterator[JobVersion]:
     if all(is_healthy(job, group) for group in plan.spec.groups):
         stable = replace(version, stable=True)
         yield ended(job, stable, "successful", plan.now) if rollout_of(version) else stable
-    elif _has_failure(plan) and running_rollout(version):
+    elif running_rollout(version) and _has_failure(plan):
         yield ended(job, version, "failed", plan.now)
 
 
@@ -35,9 +35,10 @@ def _has_failure(plan: Plan) -> bool:
     """An older version's failure counts only if the new version does not cure it."""
     delayed = {wait.group.name for wait in plan.waits if isinstance(wait, RescheduleDelay)}
     for name, allocs in plan.job.groups.items():
-        for known in allocs.allocs(Standing.ENDED, Standing.GIVEN_UP):
+        ailing = (Standing.IDLE,) if plan.version in allocs.ailing else ()
+        for known in allocs.allocs(Standing.ENDED, Standing.GIVEN_UP, *ailing):
             alloc = plan.allocs.get(known.id, known)
             counts = alloc.version == plan.version or alloc.given_up_because or name in delayed
-            if alloc.status == "failed" and not alloc.stopped_because and counts:
+            if alloc.failing and counts:
                 return True
     return False

@@ -111,3 +111,9 @@ def test_real_job_files_are_evaluated_without_a_problem():
     assert paths
     for path in paths:
         assert not refusals(path.read_text(encoding="utf-8")), path
+
+
+def test_a_search_of_folders_that_link_to_themselves_ends(tmp_path):
+    for name in "ab":
+        (tmp_path / name).symlink_to(".")
+    assert "more than 1000000 steps" in str(refusals(using('fileset(".", "**/*.nope")'), folder=tmp_path))

@@ -96,7 +96,7 @@ def test_what_roust_cannot_honour_is_refused_by_name_and_line(text, expected):
 
 
 def test_problems_from_every_stage_come_together_in_the_files_order():
-    text = source(top='variable "v" {}', job="priority = 0", group=r'meta { a = "\q" }', task="user = 1")
+    text = source(top='variable "v" {}', job="priority = 101", group=r'meta { a = "\q" }', task="user = 1")
     assert [refusal.split(":")[1] for refusal in refusals(text)] == ["1", "3", "5", "8"]
 
 

@@ -260,3 +260,40 @@ def test_any_json_gives_a_job_that_survives_storage_and_a_round_trip_or_is_refus
             assert msgspec.json.encode(use())
         except SpecError as error:
             assert error.problems and all(problem.where.startswith("input.hcl") for problem in error.problems)
+
+
+def test_the_zeros_that_programs_write_for_unset_are_unset():
+    assert submitted(document({"Priority": 0, "Datacenters": [], "FromALaterNomad": False})) == WEB
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (document({"Stop": True}), "remove it to start the job"),
+        (document(group={"Cuont": 0}), 'did you mean "Count"'),
+        (document({"priority": 10, "Priority": 90}), '"Priority" is set twice'),
+        (
+            document(
+                group={
+                    "Constraints": [
+                        {"LTarget": "${attr.os.signals}", "Operand": "set_contains", "RTarget": "SIGNOPE"}
+                    ]
+                }
+            ),
+            '"constraint" in group is not supported',
+        ),
+    ],
+)
+def test_nothing_that_has_a_meaning_is_passed_over(data, cause):
+    with pytest.raises(SpecError, match=cause):
+        submitted(data)
+
+
+def test_only_what_a_task_would_notice_replaces_it():
+    at_job, at_group = (
+        submitted(document({"Meta": {"a": "1"}})),
+        submitted(document(group={"Meta": {"a": "1"}})),
+    )
+
+    assert changes_forcing_replacement(at_job, replace(at_group, name="renamed"), "g") == ()
+    assert changes_forcing_replacement(at_job, replace(at_job, meta={"a": "2"}), "g") == ("job.meta",)

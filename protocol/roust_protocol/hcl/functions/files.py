@@ -60,6 +60,10 @@ def fileexists(path: str, *, folder: Path) -> bool:
 def fileset(path: str, pattern: str, *, folder: Path, budget: Budget) -> Set:
     root, names = _clean(str(folder / path)), []
     for choice in _choices(pattern.lstrip("/").replace("[^", "[!"), budget):
+        if "**" in choice:  # iglob would search without end, and without a word
+            start = os.path.dirname(re.split(r"[*?[]", choice)[0])
+            for _, folders, files in os.walk(os.path.join(root, start), followlinks=True):
+                budget.spend(_FILE_STEPS + len(folders) + len(files))
         for name in iglob(choice, root_dir=root, recursive=True, include_hidden=True):
             budget.spend(_FILE_STEPS)
             if os.path.isfile(os.path.join(root, name)):
