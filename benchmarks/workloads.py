@@ -15,6 +15,7 @@ import psutil
 from benchmarks.bench import Bench, Json
 from benchmarks.clusters.cluster import Shape, program
 from benchmarks.connections import Refused
+from benchmarks.crowd import crowd
 
 Figures = dict[str, float]
 
@@ -196,6 +197,7 @@ WORKLOADS = {
     "drain": Workload(drain),
     "node_loss": Workload(node_loss),
     "leader_loss": Workload(leader_loss, Shape(servers=3, nodes=1)),
+    "crowd": Workload(crowd, Shape(nodes=1)),
     "cli": Workload(cli, Shape(nodes=1)),
     "cold_start": Workload(cold_start, Shape(nodes=1, dev=True)),
 }

@@ -38,6 +38,7 @@ def common(folder: Path, port: int, acl: bool) -> str:
           client_auto_join = false
         }}
         vault {{ enabled = false }}
+        limits {{ http_max_conns_per_client = 0 }}  # by default 100, and the load has one address
         acl {{ enabled = {json.dumps(acl)} }}
     """
 
