@@ -44,13 +44,14 @@ class Promises:
 
     def follow(self, storage, seed_state):
         """A log begins, or an old copy of one goes on."""
-        if self.truth:
-            self.losses += 1
-            self.recovery.history_lost(self.truth)
+        lost = self.truth
         self.truth, self._storage, self._reader = seed_state, storage, FrameReader(Position())
         for frame in storage.frames:
             for decision in self._reader.take(frame):
                 seed_state.apply(decision.moment.index, decision.changes)
+        if lost:
+            self.losses += 1
+            self.recovery.history_lost(lost, seed_state)
         self._batch_is_open = False
         self._writer = None
         self._obeyed = set(seed_state.receipts)

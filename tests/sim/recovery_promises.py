@@ -4,7 +4,7 @@ import msgspec
 
 from roust_agent.core.node import Memory
 from roust_protocol.commands import RevertJob, RunJob, ScaleJob, StopJob
-from roust_protocol.model.records import Alloc, Node
+from roust_protocol.model.records import Alloc, Node, Ruling
 from roust_protocol.reasons import Displaced, Migrating, NodeLost, NodeReturned, Requested
 from roust_server.events import CollectionDue, DrainsDue, EvaluationDue, NodeFellSilent, NodeRecalled
 
@@ -16,10 +16,18 @@ class RecoveryPromises:
         self._check = promises.check
         self._survivors = {}  # the allocs that the lost history wanted just as they were
         self.doomed = set()  # and those that it stopped: its last orders may still be on their way
+        self._stopped = set()  # so far, whether or not they have been collected since
 
-    def history_lost(self, lost):
+    def history_lost(self, lost, regained):
+        """What is regained may date from before an earlier loss, and have versions that this one lacked."""
+        self.doomed |= self._stopped
         self.doomed |= {alloc.id for alloc in lost.allocs.values() if alloc.stopped_because or alloc.actions}
-        at_rest = (job for job in lost.jobs.values() if not job.open_evaluation)
+        at_rest = (
+            job
+            for key, job in lost.jobs.items()
+            if not job.open_evaluation
+            and not (key in regained.jobs and regained.jobs[key].head.version > job.head.version)
+        )
         serving = (alloc for job in at_rest for alloc in job.allocs.values() if alloc.serving)
         self._survivors = {alloc.id: alloc for alloc in serving if alloc.id not in self.doomed}
 
@@ -38,11 +46,19 @@ class RecoveryPromises:
             self._check(not truth.has_rejoined(event.node), "a node is adopted once")
         if isinstance(command := getattr(event, "command", None), RunJob | RevertJob | ScaleJob | StopJob):
             key = command.job.key if isinstance(command, RunJob) else command.job
-            if not decision.changes[-1].failure and not decision.changes[-1].result.unchanged:
+            # After a recovery, even the job as the cluster has it overrules what nodes have yet to report.
+            is_ruling = any(isinstance(change, Ruling) for change in decision.changes)
+            if is_ruling or not (decision.changes[-1].failure or decision.changes[-1].result.unchanged):
                 self._survivors = {id: alloc for id, alloc in self._survivors.items() if alloc.job != key}
         for change in decision.changes:
-            if isinstance(change, Alloc) and isinstance(change.stopped_because, NodeLost):
-                self._survivors.pop(change.id, None)  # it may be collected before its node returns
+            if isinstance(change, Alloc) and change.stopped_because:
+                self._stopped.add(change.id)
+            if isinstance(change, Alloc) and (
+                isinstance(change.stopped_because, NodeLost) or (change.status == "unknown" and change.next)
+            ):
+                self._survivors.pop(
+                    change.id, None
+                )  # it may be collected, or outranked, before its node returns
             if isinstance(change, Alloc) and isinstance(event, EvaluationDue):
                 self._check_scheduled(change)
             elif isinstance(change, Alloc) and isinstance(event, NodeRecalled):
