@@ -99,7 +99,7 @@ def test_tasks_outlive_their_agent_and_a_server_stops_cleanly(site):
     assert site.tasks() == set()
 
     server = site["server-1"]
-    assert server.run("ps -o user= -C roust,nats-server,python3").split() == ["roust"] * 3
+    assert server.run("ps -o user= -C roust,nats-server,python3").split() == ["roust"] * 4
     assert shown(server, "roust-server", "KillMode") == "mixed"
     server.run("systemctl stop roust-server")
     assert shown(server, "roust-server", "Result") == "success"
