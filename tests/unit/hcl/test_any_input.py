@@ -9,6 +9,7 @@ from roust_protocol.errors import SpecError
 from roust_protocol.hcl import functions, output_job, read_job
 from roust_protocol.model.job import Job
 from tests.unit.hcl.recordings import FOLDER, cases_in
+from tests.unit.jobs.sources import source
 
 NUMBERS = ["0", "1", "2", "-1", "1.5", "64", "1e399", "1e-399", "9223372036854775807", "-1e18"]
 STRINGS = [
@@ -64,22 +65,6 @@ SLOTS = {
     ],
     "config": ["args = @", "work_dir = @"],
 }
-JOB = """{top}
-job "web" {{
-  {job}
-  group "g" {{
-    {group}
-    task "t" {{
-      driver = "raw_exec"
-      {task}
-      config {{
-        command = "true"
-        {config}
-      }}
-    }}
-  }}
-}}
-"""
 SCRAPS = [*'{}[]()"\\\n\r\0=,.:?~*#\ud800é', "${", "%{", "$${", "<<E\n", "\nE\n", "/*", "for ", "task ", "::"]
 SCRAPS += ["...", "=>", " if ", "%{ else }", ".0"]
 RECORDED = [case.text for path in sorted(FOLDER.glob("*.txt")) for case in cases_in(path)]
@@ -97,14 +82,14 @@ def filled(draw, text):
 @st.composite
 def job_files(draw):
     block = draw(st.sampled_from(list(SLOTS)))
-    return JOB.format(**dict.fromkeys(SLOTS, "") | {block: draw(filled(draw(st.sampled_from(SLOTS[block]))))})
+    return source(**{block: draw(filled(draw(st.sampled_from(SLOTS[block]))))})
 
 
 @st.composite
 def calls(draw):
     arguments = draw(st.lists(st.sampled_from([*NUMBERS, *STRINGS]) | filled("@"), min_size=1, max_size=3))
     call = f"{draw(st.sampled_from(functions.NAMES))}({', '.join(arguments)})"
-    return JOB.format(**dict.fromkeys(SLOTS, "") | {"job": f"meta {{ x = jsonencode({call}) }}"})
+    return source(job=f"meta {{ x = jsonencode({call}) }}")
 
 
 @st.composite
