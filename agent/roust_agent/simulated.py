@@ -17,7 +17,8 @@ from roust_protocol.daemon import run_daemon
 from roust_protocol.files import read_json
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.progress import Progress, TaskState
-from roust_protocol.model.records import Failure, Fingerprint
+from roust_protocol.model.receipts import Failure
+from roust_protocol.model.records import Fingerprint
 from roust_protocol.node_messages import (
     MAX_REPORTS,
     Ack,

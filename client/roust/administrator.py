@@ -12,7 +12,8 @@ from roust_protocol.errors import NotFound, Refused
 from roust_protocol.health import ServerHealth
 from roust_protocol.keys import Key
 from roust_protocol.model.members import Server, Token, digest_of
-from roust_protocol.model.records import Cluster, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Cluster
 from roust_protocol.model.rights import Rights
 from roust_protocol.views import Admission, BackupHeader, BackupPage, Issued, Roster
 

@@ -17,16 +17,8 @@ from roust_protocol.health import ServerHealth
 from roust_protocol.keys import Key
 from roust_protocol.model.job import Job
 from roust_protocol.model.members import Server, Token
-from roust_protocol.model.records import (
-    Alloc,
-    Cluster,
-    Drain,
-    Evaluation,
-    JobSource,
-    JobVersion,
-    Namespace,
-    Outcome,
-)
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, JobSource, JobVersion, Namespace
 from roust_protocol.node_requests import (
     AllocUsage,
     Chunk,

@@ -36,6 +36,7 @@ from roust_protocol.model.job import (
 )
 from roust_protocol.model.members import Server, Token
 from roust_protocol.model.progress import Progress, TaskEvent, TaskState
+from roust_protocol.model.receipts import Outcome
 from roust_protocol.model.records import (
     Action,
     Alloc,
@@ -50,7 +51,6 @@ from roust_protocol.model.records import (
     JobVersion,
     Namespace,
     Node,
-    Outcome,
     RolloutEnd,
 )
 from roust_protocol.model.rights import Rights

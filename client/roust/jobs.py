@@ -7,7 +7,8 @@ from roust.caller import Caller
 from roust_protocol import commands, queries
 from roust_protocol.errors import Refused
 from roust_protocol.model.job import Job, JobKey
-from roust_protocol.model.records import Alloc, Evaluation, JobSource, JobVersion, Outcome, Submission
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Alloc, Evaluation, JobSource, JobVersion, Submission
 from roust_protocol.views import JobDetail, JobView, Page, Rollout
 
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from roust.caller import Caller
 from roust_protocol import commands, queries
-from roust_protocol.model.records import Namespace, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Namespace
 
 
 class Namespaces(Caller):

@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator
 
 from roust.caller import Caller
 from roust_protocol import commands, queries
-from roust_protocol.model.records import Alloc, Drain, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Alloc, Drain
 from roust_protocol.views import NodeView
 
 

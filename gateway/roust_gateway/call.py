@@ -15,7 +15,8 @@ from roust_protocol.commands import Command
 from roust_protocol.durations import parse_duration
 from roust_protocol.errors import NotFound, RoustError, quoted
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Alloc, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Alloc
 from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.queries import GetAlloc, Query
 from roust_protocol.requests import MAX_WAIT, Body

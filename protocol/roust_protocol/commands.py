@@ -8,11 +8,12 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from roust_protocol.message import Message
-from roust_protocol.model.job import Job, JobKey
+from roust_protocol.model.job import Job, JobKey, JobType
 from roust_protocol.model.members import PublicKey, Server
 from roust_protocol.model.progress import Count, Text
 from roust_protocol.model.records import JobSource, Labels
 from roust_protocol.model.rights import Rights
+from roust_protocol.model.scheduling import Algorithm
 
 MAX_SOURCE_BYTES = 2_000_000  # of a job's source, variables included
 
@@ -52,6 +53,42 @@ class EvaluateJob(Message, frozen=True):
     job: JobKey
 
 
+class DispatchJob(Message, frozen=True):
+    """Makes a child of a parameterized job. The outcome's subject is the child's id."""
+
+    job: JobKey
+    payload: bytes = b""
+    meta: Labels = {}
+    idempotency_token: Text = ""  # while a child with this token exists, no second one is made
+    id_prefix: Text = ""
+    priority: Annotated[int, Meta(ge=1, le=100)] | None = None
+
+
+class ForceLaunch(Message, frozen=True):
+    """Launches a periodic job now. The outcome's subject is the child's id."""
+
+    job: JobKey
+
+
+class ConfigureScheduling(Message, frozen=True):
+    """What it leaves out stays as it is."""
+
+    algorithm: Algorithm | None = None
+    preempts: dict[JobType, bool] = {}
+    check_index: Count | None = None
+
+
+class ApplyNodePool(Message, frozen=True):
+    name: Text
+    description: Text = ""
+    meta: Labels = {}
+    algorithm: Algorithm | None = None
+
+
+class DeleteNodePool(Message, frozen=True):
+    name: Text
+
+
 class ApplyNamespace(Message, frozen=True):
     name: Text
     description: Text = ""
@@ -81,6 +118,7 @@ class DrainNode(Message, frozen=True):
     deadline: _Seconds | None = None  # from now
     force: bool = False
     meta: Labels = {}
+    ignore_system: bool = False
 
 
 class CancelDrain(Message, frozen=True):
@@ -140,6 +178,11 @@ Command = (
     | ScaleJob
     | StopJob
     | EvaluateJob
+    | DispatchJob
+    | ForceLaunch
+    | ConfigureScheduling
+    | ApplyNodePool
+    | DeleteNodePool
     | ApplyNamespace
     | DeleteNamespace
     | CollectGarbage

@@ -99,6 +99,18 @@ class GetNamespace(Message, frozen=True):
     name: Text
 
 
+class GetScheduling(Message, frozen=True):
+    pass
+
+
+class ListNodePools(Message, frozen=True):
+    """By name."""
+
+
+class GetNodePool(Message, frozen=True):
+    name: Text
+
+
 class ListNodes(Message, frozen=True):
     pass
 
@@ -198,6 +210,9 @@ Query = (
     | GetAllocDetail
     | ListNamespaces
     | GetNamespace
+    | GetScheduling
+    | ListNodePools
+    | GetNodePool
     | ListNodes
     | GetNode
     | ListNodeAllocs

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from roust_protocol.model.job import GroupKey
 from roust_protocol.model.stamps import Stamp
 
 
@@ -157,6 +158,41 @@ class NotRescheduled(_Reason, frozen=True):
         return f"the group's reschedule attempts ({self.attempts}) are used up"
 
 
+class Preempted(_Reason, frozen=True):
+    by: GroupKey
+    priority: int
+
+    def __str__(self) -> str:
+        return f"preempted for {self.by}, which has priority {self.priority}"
+
+
+class OnEveryNode(_Reason, frozen=True):
+    def __str__(self) -> str:
+        return "the group runs on every node that suits it"
+
+
+class NodeUnsuited(_Reason, frozen=True):
+    node: str
+    objection: str
+
+    def __str__(self) -> str:
+        return f"{self.node} no longer suits it: {self.objection}"
+
+
+class Launched(_Reason, frozen=True):
+    due_at: float
+
+    def __str__(self) -> str:
+        return f"its periodic job was due at {utc(self.due_at)}"
+
+
+class Dispatched(_Reason, frozen=True):
+    actor: str
+
+    def __str__(self) -> str:
+        return f"{self.actor} dispatched it"
+
+
 class Adopted(_Reason, frozen=True):
     node: str
     assigned: Stamp  # when the node was told to run it, in the history that was lost
@@ -236,6 +272,11 @@ Reason = (
     | EvaluationAsked
     | Rechecked
     | NotRescheduled
+    | Preempted
+    | OnEveryNode
+    | NodeUnsuited
+    | Launched
+    | Dispatched
     | Adopted
     | Displaced
     | Vanished

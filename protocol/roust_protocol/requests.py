@@ -7,7 +7,7 @@ from msgspec import Meta, Raw, Struct
 from roust_protocol.commands import Command
 from roust_protocol.message import Message
 from roust_protocol.model.progress import Count, Text
-from roust_protocol.model.records import Failure
+from roust_protocol.model.receipts import Failure
 from roust_protocol.node_requests import NodeRequest
 from roust_protocol.queries import Query, ReadEvents
 

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from roust_protocol.model.job import Amounts, GroupKey, JobKey
-from roust_protocol.reasons import Ahead, YetToRejoin, counted, utc
+from roust_protocol.reasons import Ahead, YetToRejoin, counted, some_of, utc
 
 
 class _Wait(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
@@ -53,6 +53,34 @@ class AwaitingExit(_Wait, frozen=True):
 
     def __str__(self) -> str:
         return f"waiting for {_allocs(self.count)} of {self.group} to exit"
+
+
+class Preempting(_Wait, frozen=True):
+    group: GroupKey
+    count: int  # of its allocs that will have room
+    nodes: tuple[str, ...]  # no job that is less urgent gets new room on these meanwhile
+
+    def __str__(self) -> str:
+        return (
+            f"evicting less urgent work from {some_of(self.nodes)} for {_allocs(self.count)} of {self.group}"
+        )
+
+
+class AwaitingJob(_Wait, frozen=True):
+    """The waiting job is looked at again whenever the other's head or version changes."""
+
+    job: JobKey
+    goal: str  # such as "be healthy"
+
+    def __str__(self) -> str:
+        return f'waiting for job "{self.job}" to {self.goal}'
+
+
+class NextLaunch(_Wait, frozen=True):
+    at: float
+
+    def __str__(self) -> str:
+        return f"the next launch is at {utc(self.at)}"
 
 
 class AwaitingLeftovers(_Wait, frozen=True):
@@ -171,6 +199,9 @@ class Held(_Wait, frozen=True):
 Wait = (
     NoRoom
     | AwaitingExit
+    | Preempting
+    | AwaitingJob
+    | NextLaunch
     | AwaitingLeftovers
     | AwaitingBatch
     | RescheduleDelay

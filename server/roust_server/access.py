@@ -74,7 +74,15 @@ def _needs(body: requests.Body) -> _Need:
             return ("read-job", *_READ_NODES), body.namespace
         case queries.ReadEvents():
             return _unless_filtered("read-job", body.namespace) if body.topics.keys() - {"Node"} else ((), "")
-        case commands.RunJob() | commands.RevertJob() | commands.StopJob() | commands.EvaluateJob():
+        case commands.DispatchJob():
+            return ("dispatch-job",), body.job.namespace
+        case (
+            commands.RunJob()
+            | commands.RevertJob()
+            | commands.StopJob()
+            | commands.EvaluateJob()
+            | commands.ForceLaunch()
+        ):
             return ("submit-job",), body.job.namespace
         case commands.ScaleJob():  # whoever may submit the job could change its count that way
             return ("scale-job", "submit-job"), body.job.namespace
@@ -94,6 +102,8 @@ def _needs(body: requests.Body) -> _Need:
             | queries.GetNode()
             | queries.ListNodeAllocs()
             | queries.ListDrains()
+            | queries.ListNodePools()
+            | queries.GetNodePool()
             | node_requests.GetNodeUsage()
             | node_requests.GetNodeMeta()
         ):
@@ -106,7 +116,7 @@ def _needs(body: requests.Body) -> _Need:
             | node_requests.ApplyNodeMeta()
         ):
             return ("node-write",), ""
-        case queries.ListServers():
+        case queries.ListServers() | queries.GetScheduling():
             return ("operator-read",), ""
         case commands.EnrolNode():
             return ("join-node",), ""
@@ -120,6 +130,9 @@ def _needs(body: requests.Body) -> _Need:
             | queries.ListTokens()
             | commands.ApplyNamespace()
             | commands.DeleteNamespace()
+            | commands.ConfigureScheduling()
+            | commands.ApplyNodePool()
+            | commands.DeleteNodePool()
             | commands.CollectGarbage()
             | requests.ReadBackup()
             | commands.RecoverCluster()

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from roust import Update
 from roust_protocol.commands import RunJob
 from roust_protocol.keys import Key
-from roust_protocol.model.records import JobSource, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import JobSource
 from tests.sim.cluster import SETTINGS, Sim
 from tests.sim.jobs import batch, service
 

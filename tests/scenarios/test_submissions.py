@@ -4,7 +4,8 @@ from roust import NotFound, Refused
 from roust_protocol.commands import RunJob, ScaleJob
 from roust_protocol.errors import Conflict
 from roust_protocol.model.job import Job, JobKey
-from roust_protocol.model.records import JobSource, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import JobSource
 from tests.sim.jobs import group, service
 
 SOURCE = JobSource('job "web" {} # as written', "hcl2", {"a": "1"}, "b = 2")

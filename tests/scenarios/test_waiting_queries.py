@@ -5,7 +5,7 @@ from roust import NotFound, Refused
 from roust_protocol import queries as q
 from roust_protocol.commands import ScaleJob
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Outcome
+from roust_protocol.model.receipts import Outcome
 from roust_protocol.views import JobView
 from roust_server.leader import query_desk
 from tests.sim.jobs import service

@@ -23,7 +23,7 @@ from roust_agent.host import MB, LinuxHost
 from roust_agent.world import World
 from roust_protocol import node_requests as asks
 from roust_protocol.errors import NotFound, Refused
-from roust_protocol.model.records import Failure
+from roust_protocol.model.receipts import Failure
 from roust_protocol.node_messages import Forwarded
 from roust_protocol.requests import Reply
 

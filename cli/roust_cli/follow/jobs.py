@@ -12,7 +12,7 @@ from roust_cli.namespaces import namespace_flag
 from roust_cli.terminal import say
 from roust_cli.wording import short
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Outcome
+from roust_protocol.model.receipts import Outcome
 from roust_protocol.views import JobView
 from roust_protocol.waits import RescheduleDelay
 

@@ -15,7 +15,8 @@ from roust_protocol import queries
 from roust_protocol.commands import ActOnAlloc
 from roust_protocol.errors import NotFound
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Alloc, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Alloc
 from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.views import AllocDetail, AllocPage, JobDetail, Rollout
 

@@ -17,7 +17,8 @@ from roust_protocol import commands, queries
 from roust_protocol.errors import NotFound, quoted
 from roust_protocol.job_diff import diff_jobs
 from roust_protocol.model.progress import Count
-from roust_protocol.model.records import JobVersion, Outcome, Submission
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import JobVersion, Submission
 from roust_protocol.views import JobDetail, JobView, Page
 
 routes = Routes()

@@ -2,7 +2,8 @@
 
 from roust_gateway.shapes.common import Json, indexes, nanoseconds
 from roust_protocol.job_diff import Diff
-from roust_protocol.model.records import JobVersion, Outcome, Submission
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import JobVersion, Submission
 from roust_protocol.nomad_json import encode_job
 from roust_protocol.views import JobView
 

@@ -8,12 +8,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from roust_protocol.errors import Conflict, Denied, NotFound, Refused
 from roust_protocol.model.ids import node_id
+from roust_protocol.model.inventory import Grant, Inventory
 from roust_protocol.model.job import Amounts, GroupKey, Job, JobKey, JobType
 from roust_protocol.model.progress import Count, Progress, Text, Time
+from roust_protocol.model.scores import Scores
 from roust_protocol.reasons import Heard, Reason
 from roust_protocol.waits import Held, Wait
+
+POOL_NAME = r"^[A-Za-z0-9_-]{1,128}\Z"
 
 Labels = Annotated[dict[Text, Text], Meta(max_length=512)]
 
@@ -121,6 +124,7 @@ class JobHead(Record, frozen=True):
     created_index: int = 1
     modified_index: int = 1
     stopped_index: int = 0
+    launched_through: float | None = None  # a periodic job owes no launch for this time or an earlier one
 
 
 class Action(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -152,6 +156,8 @@ class Alloc(Record, frozen=True):
     next: str = ""
     reschedules: tuple[float, ...] = ()  # when its forerunners were rescheduled
     incarnation: int = 0  # that placed it
+    scores: Scores | None = None
+    grant: Grant | None = None  # its ports, cores and devices
 
     stopped_because: Reason | None = None  # None while it is meant to run
     dismissed: bool = False  # its group has given up its slot
@@ -213,13 +219,14 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True, gc=False):
     id: Text  # belongs to its data folder
     capacity: Amounts
     datacenter: Text = "dc1"
-    pool: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,128}\Z")] = "default"
+    pool: Annotated[str, Meta(pattern=POOL_NAME)] = "default"
     node_class: Text = ""
     drivers: Annotated[tuple[Text, ...], Meta(max_length=32)] = ()
     attributes: Labels = {}
     meta: Labels = {}
     agent_started_at: Time = 0.0
     revision: Count = 0  # grows with each change of its meta
+    inventory: Inventory = Inventory()
 
 
 NodeStatus = Literal["ready", "restarting", "lagging", "rejoining", "ahead", "down"]
@@ -235,6 +242,7 @@ class DrainNote(Struct, frozen=True, omit_defaults=True, gc=False):
     meta: dict[str, str] = {}
     deadline: float | None = None
     forced: bool = False  # when it was last asked for
+    ignore_system: bool = False
 
 
 class Node(Record, frozen=True):
@@ -308,6 +316,7 @@ class Drain(Record, frozen=True):
     turn: Literal["queued", "claiming", "held"] = "queued"
     baselines: tuple[Baseline, ...] = ()
     waits: tuple[Wait, ...] = ()  # filled in by queries
+    ignore_system: bool = False  # the allocs of system jobs stay
 
     @property
     def under_way(self) -> bool:
@@ -316,48 +325,3 @@ class Drain(Record, frozen=True):
     @property
     def evicting(self) -> bool:
         return self.forced or self.turn == "held"
-
-
-class Failure(Struct, frozen=True, omit_defaults=True, gc=False):
-    kind: Literal["not found", "refused", "denied", "conflict"]
-    message: str
-    expected: int = 0  # the indexes of a conflict
-    actual: int = 0
-    missing: str = ""  # the kind of thing that was not found
-
-    @classmethod
-    def of(cls, error: NotFound | Refused) -> "Failure":
-        if isinstance(error, NotFound):
-            return cls("not found", str(error), missing=error.kind)
-        if isinstance(error, Conflict):
-            return cls("conflict", str(error), error.expected, error.actual)
-        return cls("denied" if isinstance(error, Denied) else "refused", str(error))
-
-    def error(self) -> NotFound | Refused:
-        if self.kind == "not found":
-            return NotFound(self.message, self.missing)
-        if self.kind == "conflict":
-            return Conflict(self.expected, self.actual)
-        return Denied(self.message) if self.kind == "denied" else Refused(self.message)
-
-
-class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
-    """What a command did."""
-
-    subject: str = ""  # the job id, alloc id or node name that it acted on
-    evaluation: str = ""  # to follow; empty if there was nothing to do
-    version: int | None = None
-    warnings: tuple[str, ...] = ()
-    unchanged: bool = False  # the job was already just so
-    job_index: int = 0  # the job's `check_index` now
-
-
-class Receipt(Record, frozen=True):
-    """A command's result, kept so that a repeat of the request gets the same answer and does nothing."""
-
-    actor: str
-    request: str
-    at: float
-    result: Outcome = Outcome()
-    failure: Failure | None = None
-    created_index: int = 1

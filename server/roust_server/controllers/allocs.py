@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from roust_protocol.commands import ActOnAlloc
 from roust_protocol.errors import Refused
-from roust_protocol.model.records import Action, Alloc, Outcome
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Action, Alloc
 from roust_protocol.model.signals import signal_named
 from roust_protocol.reasons import Requested
 from roust_server.controllers.jobs import check_not_held, open_evaluation

@@ -6,15 +6,17 @@ from msgspec.structs import replace
 
 from roust_protocol import commands
 from roust_protocol.errors import NotFound, Refused
-from roust_protocol.model.records import Failure, Outcome, Receipt
+from roust_protocol.model.receipts import Failure, Outcome, Receipt
 from roust_server.controllers import (
     allocs,
     collector,
     drains,
     enrolments,
     jobs,
+    launches,
     namespaces,
     nodes,
+    pools,
     recovery,
     servers,
     submissions,
@@ -62,6 +64,16 @@ def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Cha
             return submissions.revert(state, command, actor, moment)
         case commands.EvaluateJob():
             return jobs.evaluate(state, command, actor, moment)
+        case commands.DispatchJob():
+            return launches.dispatch(state, command, actor, moment)
+        case commands.ForceLaunch():
+            return launches.force(state, command, actor, moment)
+        case commands.ConfigureScheduling():
+            return pools.configure(state, command), Outcome()
+        case commands.ApplyNodePool():
+            return pools.apply(state, command), Outcome(command.name)
+        case commands.DeleteNodePool():
+            return pools.delete(state, command), Outcome(command.name)
         case commands.ApplyNamespace():
             return namespaces.apply(state, command), Outcome(command.name)
         case commands.DeleteNamespace():

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from roust_protocol.commands import EnrolNode, PurgeNode, RevokeNode
 from roust_protocol.errors import Refused
 from roust_protocol.model.members import Enrolment, Revocation
-from roust_protocol.model.records import Outcome
+from roust_protocol.model.receipts import Outcome
 from roust_protocol.subjects import check_name
 from roust_server.controllers import nodes
 from roust_server.events import Commanded, CredentialRenewed

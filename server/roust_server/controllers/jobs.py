@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from roust_protocol.commands import EvaluateJob, StopJob
 from roust_protocol.errors import Refused
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Evaluation, JobVersion, Outcome, Ruling
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import Evaluation, JobVersion, Ruling
 from roust_protocol.reasons import EvaluationAsked, JobStopped, Reason
 from roust_server.events import Moment
 from roust_server.state.changes import Change, RemoveJob

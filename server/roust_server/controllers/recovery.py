@@ -18,6 +18,8 @@ _MovesWork = (
     | commands.RevertJob
     | commands.StopJob
     | commands.EvaluateJob
+    | commands.DispatchJob
+    | commands.ForceLaunch
     | commands.DeleteNamespace
     | commands.CollectGarbage
     | commands.ActOnAlloc

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from roust_protocol.commands import RevertJob, RunJob, ScaleJob
 from roust_protocol.errors import Conflict, Refused, quoted
 from roust_protocol.model.job import Job
-from roust_protocol.model.records import JobHead, JobSource, JobVersion, Outcome, Submission
+from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.records import JobHead, JobSource, JobVersion, Submission
 from roust_protocol.model.validation import check_job
 from roust_protocol.nomad_json import same_job
 from roust_protocol.reasons import Reason, Scaled, Submitted

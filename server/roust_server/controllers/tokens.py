@@ -3,7 +3,7 @@
 from roust_protocol.commands import CreateToken, RevokeToken
 from roust_protocol.errors import Refused
 from roust_protocol.model.members import KEYHOLDER, Revocation, Token, digest_of
-from roust_protocol.model.records import Outcome
+from roust_protocol.model.receipts import Outcome
 from roust_protocol.subjects import check_name
 from roust_server.state.changes import Change, RemoveMember
 from roust_server.state.lookup import find_token

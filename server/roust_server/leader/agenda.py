@@ -9,8 +9,9 @@ from heapq import heappop, heappush
 from itertools import count
 
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Alloc, Drain, Evaluation, Node
-from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, Reason, Rechecked, Updating
+from roust_protocol.model.records import Alloc, Drain, Evaluation, JobHead, JobVersion, Node
+from roust_protocol.model.scheduling import Scheduling
+from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, Preempted, Reason, Rechecked, Updating
 from roust_server.events import (
     CollectionDue,
     CollectionEnded,
@@ -21,15 +22,16 @@ from roust_server.events import (
     NodeRecalled,
 )
 from roust_server.leader.blocked import Blocked, Offer
+from roust_server.leader.dependents import Dependents
 from roust_server.scheduler.stability import is_unproven
 from roust_server.settings import Settings
-from roust_server.state.changes import RemoveAlloc, RemoveDrain, RemoveJob
+from roust_server.state.changes import Change, RemoveAlloc, RemoveDrain, RemoveJob, RemoveNode
 from roust_server.state.job_state import JobState
 from roust_server.state.rollouts import is_healthy
 from roust_server.state.state import State
 
 # A job's urgency is minus its priority, unless it is one of these.
-_FIRST = -1000  # it stopped an alloc for an update, counting on that alloc's room
+_FIRST = -1000  # it had an alloc stopped, counting on that alloc's room
 _LAST = 0  # a new leader is only making sure
 
 
@@ -42,6 +44,8 @@ class Agenda:
         self._arrivals = count()
         self._alarms: list[tuple[float, JobKey]] = []
         self._blocked = Blocked(state)
+        self._dependents = Dependents()
+        self._nodes_changed = False  # since the jobs that run on every node were last woken
         self._roomier: dict[str, None] = {}  # nodes that may have gained room, until it has all been offered
         self._offers: Iterator[Offer] | None = None
         self._next_offer: Offer | None = None
@@ -63,27 +67,51 @@ class Agenda:
                 return
             case EvaluationDue(job=job):
                 self._track(job)
+                for change in decision.changes:  # a look has seen to its own allocs
+                    if not (type(change) is Alloc and change.job == job):
+                        self._notice_change(change)
                 return
             case NodeRecalled(groups=groups):
                 for group in groups:
                     self._wake(group.job.key, Rechecked())
         for change in decision.changes:
-            match change:
-                case Alloc():
-                    self._notice_alloc(change)
-                case Evaluation() | RemoveJob():
-                    self._track(change.job)
-                case Node():
-                    self._notice_room(change.name)
-                case RemoveAlloc():
-                    self._notice_room(change.node)
-                case Drain(evicting=True) | RemoveDrain():
-                    for alloc in self._state.on_node(change.node):
-                        self._wake(alloc.job, Migrating(change.node))
+            self._notice_change(change)
+
+    def _notice_change(self, change: Change) -> None:
+        match change:
+            case Alloc():
+                self._notice_alloc(change)
+            case Evaluation():
+                self._track(change.job)
+            case JobHead():
+                self._wake_dependents(change.key)
+            case JobVersion():
+                self._wake_dependents(change.spec.key)
+            case RemoveJob():
+                self._track(change.job)
+                self._wake_dependents(change.job)
+            case Node():
+                self._nodes_changed = True
+                self._notice_room(change.name)
+            case RemoveNode():
+                self._nodes_changed = True
+            case RemoveAlloc():
+                self._notice_room(change.node)
+            case Drain(evicting=True) | RemoveDrain():
+                for alloc in self._state.on_node(change.node):
+                    self._wake(alloc.job, Migrating(change.node))
+            case Scheduling():
+                for key, job in self._state.jobs.items():
+                    if job.open_evaluation and job.spec.type in change.preempting:
+                        self._wake(key, Rechecked())
 
     def next_event(self, now: float) -> Event | None:
         while self._alarms and self._alarms[0][0] <= now:
             self._wake(heappop(self._alarms)[1], Rechecked())
+        if self._nodes_changed:
+            self._nodes_changed = False
+            for per_node in self._state.relations.per_node:
+                self._wake(per_node, Rechecked())
         if key := self._next_job():
             _, trigger = self._woken.pop(key, (0, Rechecked()))
             return EvaluationDue(key, trigger, self._settings.slice)
@@ -96,7 +124,8 @@ class Agenda:
 
     def next_time(self, now: float) -> float:
         collecting = self._sweep or self._state.cluster.collecting is not None
-        if self._woken or collecting or self._roomier or (self._drains_due and self._state.drains):
+        changed = self._roomier or self._nodes_changed or (self._drains_due and self._state.drains)
+        if self._woken or collecting or changed:
             return now
         return min([self._next_sweep, *(at for at, _ in self._alarms[:1]), *self._deadlines()])
 
@@ -129,10 +158,16 @@ class Agenda:
             self._woken[key] = (urgency, trigger)
             heappush(self._queue, (urgency, next(self._arrivals), key))
 
+    def _wake_dependents(self, key: JobKey) -> None:
+        for dependent in self._dependents.of(key):
+            self._wake(dependent, Rechecked())
+
     def _notice_room(self, node: str) -> None:
         self._roomier[node], self._offers = None, None
 
     def _notice_alloc(self, alloc: Alloc) -> None:
+        if isinstance(alloc.stopped_because, Preempted) and not alloc.live:
+            self._wake(alloc.stopped_because.by.job, AllocEnded(alloc.name, alloc.status), _FIRST)
         if alloc.exited_at is not None:
             self._notice_room(alloc.node)
             updating = isinstance(alloc.stopped_because, Updating)
@@ -147,6 +182,7 @@ class Agenda:
     def _track(self, key: JobKey) -> None:
         evaluation = self._state.jobs[key].open_evaluation if key in self._state.jobs else None
         self._blocked.track(key, evaluation)
+        self._dependents.track(key, evaluation)
         if evaluation and evaluation.status == "pending":
             self._wake(key, evaluation.trigger)
         if evaluation and evaluation.wake_at is not None and self._alarms[:1] != [(evaluation.wake_at, key)]:

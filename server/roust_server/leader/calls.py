@@ -6,7 +6,7 @@ import structlog
 from msgspec import Struct
 
 from roust_protocol.errors import NotFound, Refused
-from roust_protocol.model.records import Failure
+from roust_protocol.model.receipts import Failure
 from roust_protocol.requests import Request
 
 log = structlog.get_logger()

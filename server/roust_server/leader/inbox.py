@@ -11,7 +11,7 @@ from roust_protocol import subjects
 from roust_protocol.bus import Bus, Envelope
 from roust_protocol.commands import MAX_SOURCE_BYTES, RunJob
 from roust_protocol.errors import Refused
-from roust_protocol.model.records import Failure
+from roust_protocol.model.receipts import Failure
 from roust_protocol.model.validation import MAX_JOB_BYTES, check_job
 from roust_protocol.node_messages import FromNode, Heartbeat
 from roust_protocol.requests import Reply, Request

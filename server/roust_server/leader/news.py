@@ -2,7 +2,8 @@
 
 import structlog
 
-from roust_protocol.model.records import Drain, JobHead, Node, Receipt
+from roust_protocol.model.receipts import Receipt
+from roust_protocol.model.records import Drain, JobHead, Node
 from roust_server.events import Commanded, Decision, EvaluationDue, NodeReported, RecoveryEnded, SnapshotSaved
 from roust_server.state.changes import RemoveDrain, RemoveNode
 

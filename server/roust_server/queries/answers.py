@@ -19,6 +19,7 @@ from roust_server.state.lookup import (
     find_job,
     find_namespace,
     find_node,
+    find_pool,
     find_rollout,
     find_version,
 )
@@ -52,6 +53,12 @@ def answer(state: State, query: queries.Query, asker: Token, now: float) -> obje
             return [state.namespaces[name] for name in sorted(state.namespaces) if rights.reach(name)]
         case queries.GetNamespace():
             return find_namespace(state, query.name)
+        case queries.GetScheduling():
+            return state.pools.scheduling
+        case queries.ListNodePools():
+            return [pool for _, pool in sorted(state.pools.by_name.items())]
+        case queries.GetNodePool():
+            return find_pool(state, query.name)
         case queries.ListNodes():
             drains = drains_for(state, asker)
             return [node_view(state, node, drains) for node in state.nodes.values()]

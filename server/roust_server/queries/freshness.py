@@ -20,6 +20,7 @@ from roust_protocol.model.records import (
 )
 from roust_protocol.model.rights import EVERY_NAMESPACE as ALL
 from roust_protocol.model.rights import Rights
+from roust_protocol.model.scheduling import NodePool, Scheduling
 from roust_server.events import Decision
 from roust_server.queries.pages import job_named_in
 from roust_server.state import changes
@@ -27,7 +28,9 @@ from roust_server.state.lookup import Scope, find_alloc, find_evaluation, find_n
 from roust_server.state.state import State
 
 # The first three are divided by job and by namespace, the next three by node. ALL is the whole of a table.
-_Table = Literal["jobs", "allocs", "evaluations", "nodes", "on node", "node extras", "namespaces", "members"]
+_Table = Literal[
+    "jobs", "allocs", "evaluations", "nodes", "on node", "node extras", "namespaces", "pools", "members"
+]
 Topic = tuple[_Table, JobKey | str]
 
 _MAX_TOPICS = 500_000
@@ -96,6 +99,10 @@ def _touched_by(state: State, change: changes.Change) -> list[Topic]:
         case changes.RemoveJob(job=key):
             nodes: list[Topic] = [("on node", alloc.node) for alloc in state.jobs[key].allocs.values()]
             return [*_of_job("jobs", key), *_of_job("allocs", key), *_of_job("evaluations", key), *nodes]
+        case Node() if change.fingerprint.pool not in state.pools.by_name:
+            return [("nodes", change.name), ("nodes", ALL), ("pools", ALL)]
+        case Scheduling() | NodePool() | changes.RemoveNodePool():
+            return [("pools", ALL)]
         case Node(name=node) | changes.RemoveNode(node=node):
             return [("nodes", node), ("nodes", ALL)]
         case Drain() | changes.RemoveDrain() | Enrolment():
@@ -176,6 +183,8 @@ def _could_bring(query: queries.Query) -> list[Topic]:
             return [("nodes", ALL), ("members", ALL)]
         case queries.ListNamespaces() | queries.GetNamespace():
             return [("namespaces", ALL)]
+        case queries.GetScheduling() | queries.ListNodePools() | queries.GetNodePool():
+            return [("pools", ALL)]
         case queries.GetCluster() | queries.ListTokens() | queries.GetOwnToken():
             return [("members", ALL)]
         case _:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.members import Enrolment, Revocation, Server, Token
+from roust_protocol.model.receipts import Receipt
 from roust_protocol.model.records import (
     Alloc,
     Cluster,
@@ -13,13 +14,13 @@ from roust_protocol.model.records import (
     JobVersion,
     Namespace,
     Node,
-    Receipt,
     Record,
     Rejoining,
     Ruling,
     Submission,
     Term,
 )
+from roust_protocol.model.scheduling import NodePool, Scheduling
 
 
 class RemoveJob(Record, frozen=True):
@@ -52,6 +53,10 @@ class RemoveNamespace(Record, frozen=True):
     name: str
 
 
+class RemoveNodePool(Record, frozen=True):
+    name: str
+
+
 class RemoveDrain(Record, frozen=True):
     node: str
 
@@ -74,6 +79,7 @@ Member = Server | Token | Enrolment | Revocation
 OfLineage = Term | Rejoining | Ruling
 OfJob = JobVersion | Submission | JobHead | Evaluation
 RemoveOfJob = RemoveJob | RemoveVersion | RemoveEvaluation | RemoveAlloc
-Put = Cluster | Namespace | Node | OfJob | Alloc | Drain | Receipt | Member | OfLineage
+OfPools = Scheduling | NodePool
+Put = Cluster | Namespace | OfPools | Node | OfJob | Alloc | Drain | Receipt | Member | OfLineage
 Remove = RemoveOfJob | RemoveNamespace | RemoveNode | RemoveDrain | RemoveReceipt
-Change = Put | Remove | RemoveMember | RemoveRuling
+Change = Put | Remove | RemoveMember | RemoveRuling | RemoveNodePool

@@ -10,6 +10,7 @@ from roust_protocol.model.job import Group, Job, JobKey
 from roust_protocol.model.members import Server, Token
 from roust_protocol.model.records import Alloc, Evaluation, JobVersion, Namespace, Node
 from roust_protocol.model.rights import EVERY_NAMESPACE, JobCapability, Rights
+from roust_protocol.model.scheduling import NodePool
 from roust_server.state.catalogue import Catalogue
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
@@ -40,6 +41,12 @@ def find_namespace(state: State, name: str) -> Namespace:
     if namespace := state.namespaces.get(name):
         return namespace
     raise NotFound(f"namespace {quoted(name)} not found; `roust namespace list` lists them", "namespace")
+
+
+def find_pool(state: State, name: str) -> NodePool:
+    if pool := state.pools.by_name.get(name):
+        return pool
+    raise NotFound(f"node pool {quoted(name)} not found; `roust node pool list` lists them", "node pool")
 
 
 def find_job(state: State, key: JobKey) -> JobState:

@@ -6,6 +6,7 @@ from sortedcontainers import SortedDict, SortedList
 
 from roust_protocol.model.ids import node_id
 from roust_protocol.model.job import JobKey
+from roust_protocol.model.receipts import Receipt
 from roust_protocol.model.records import (
     Alloc,
     Cluster,
@@ -15,12 +16,12 @@ from roust_protocol.model.records import (
     JobVersion,
     Namespace,
     Node,
-    Receipt,
     Rejoining,
     Ruling,
     Submission,
     Term,
 )
+from roust_protocol.model.scheduling import NodePool, Scheduling
 from roust_protocol.model.stamps import Stamp
 from roust_server.state.catalogue import Catalogue
 from roust_server.state.changes import (
@@ -28,6 +29,7 @@ from roust_server.state.changes import (
     Member,
     OfJob,
     OfLineage,
+    OfPools,
     Put,
     Remove,
     RemoveAlloc,
@@ -37,19 +39,24 @@ from roust_server.state.changes import (
     RemoveMember,
     RemoveNamespace,
     RemoveNode,
+    RemoveNodePool,
     RemoveOfJob,
     RemoveReceipt,
     RemoveRuling,
     RemoveVersion,
 )
+from roust_server.state.clearances import Clearances
 from roust_server.state.columns import NodeColumns
+from roust_server.state.holdings import Holdings
 from roust_server.state.job_state import JobState
 from roust_server.state.lineage import Lineage
 from roust_server.state.members import Members
+from roust_server.state.pools import Pools
+from roust_server.state.relations import Relations
 from roust_server.state.rollouts import rollout_of
 
 _Tabled = Cluster | Namespace | Node | OfJob | Drain | Receipt | Remove
-_NotAnAlloc = _Tabled | Member | RemoveMember | OfLineage | RemoveRuling
+_NotAnAlloc = _Tabled | Member | RemoveMember | OfLineage | RemoveRuling | OfPools | RemoveNodePool
 _ToJob = OfJob | RemoveOfJob
 
 
@@ -66,11 +73,15 @@ class State:
         self.evaluations: dict[str, Evaluation] = {}
         self.drains: dict[str, Drain] = {}  # by node, and so in the order of the queue
         self.receipts: dict[tuple[str, str], Receipt] = {}
+        self.pools = Pools()
         self.members = Members()
         self.lineage = Lineage()
         self.desired_versions: dict[str, int] = {}  # by node: the index at which its orders last changed
 
         self.columns = NodeColumns()
+        self.holdings = Holdings()
+        self.clearances = Clearances()
+        self.relations = Relations()
         self._unexited: dict[str, dict[str, Alloc]] = {}  # by node
         self._exited: dict[str, set[str]] = {}  # likewise
         self.node_names: SortedDict[str, str] = SortedDict()  # by id
@@ -109,6 +120,7 @@ class State:
         return [
             self.cluster,
             *self.namespaces.values(),
+            *self.pools.records(),
             *self.nodes.values(),
             *(job.head for job in self.jobs.values()),
             *(version for job in self.jobs.values() for version in job.versions.values()),
@@ -145,7 +157,9 @@ class State:
                     self.node_names[change.id] = change.name
                     self.desired_versions[change.name] = self.index
                 self.nodes[change.name] = change
+                self.pools.include(change.fingerprint.pool)
                 self.columns.put(change, self.on_node(change.name))
+                self.holdings.put_node(change)
             case Namespace():
                 self.namespaces[change.name] = change
             case Drain():
@@ -161,10 +175,13 @@ class State:
                 del self.nodes[change.node], self.desired_versions[change.node]
                 del self.node_names[node_id(change.node)]
                 self.columns.remove(change.node)
+                self.holdings.remove_node(change.node)
             case RemoveDrain():
                 del self.drains[change.node]
             case RemoveReceipt():
                 del self.receipts[change.actor, change.request]
+            case Scheduling() | NodePool() | RemoveNodePool():
+                self.pools.apply(change)
             case Term() | Rejoining() | Ruling() | RemoveRuling():
                 self.lineage.apply(change)
             case _:
@@ -177,8 +194,10 @@ class State:
                     self.evaluation_catalogue.add(change.id, change.job, change.created_index)
                 self.evaluations[change.id] = change
                 self.jobs[change.job].put_evaluation(change)
+                self.clearances.track(change.job, self.jobs[change.job].open_evaluation)
             case JobHead() if change.key in self.jobs:
                 self.jobs[change.key].head = change
+                self.relations.put(self.jobs[change.key])
             case JobHead():
                 self._add_job(change)
             case JobVersion():
@@ -206,6 +225,8 @@ class State:
 
     def _remove_job(self, key: JobKey) -> None:
         job = self.jobs.pop(key)
+        self.relations.remove(job)
+        self.clearances.track(key, None)
         self.job_ids[key.namespace].remove(key.id)
         for alloc_id in job.allocs:
             self._remove_alloc(alloc_id)
@@ -217,6 +238,7 @@ class State:
     def _put_version(self, version: JobVersion) -> None:
         key = version.spec.key
         self.jobs[key].versions[version.version] = version
+        self.relations.put(self.jobs[key])
         if rollout := rollout_of(version):
             self.rollouts[rollout] = version
             self.rollout_catalogue.add(rollout, key, version.created_index)
@@ -246,7 +268,7 @@ class State:
             return False
         self._unexited.setdefault(alloc.node, {})[alloc.id] = alloc
         if old is None:
-            self.columns.claim(alloc, 1)
+            self._claim(alloc, 1)
             return True
         return (old.desired, old.version, old.actions) != (alloc.desired, alloc.version, alloc.actions)
 
@@ -261,9 +283,14 @@ class State:
         if job := self.jobs.get(alloc.job):
             job.remove_alloc(alloc_id)
 
+    def _claim(self, alloc: Alloc, times: int) -> None:
+        self.columns.claim(alloc, times)
+        if alloc.grant:
+            self.holdings.claim(alloc, times)
+
     def _release(self, alloc: Alloc) -> None:
         holders = self._unexited.get(alloc.node, {})
         if holders.pop(alloc.id, None):
-            self.columns.claim(alloc, -1)
+            self._claim(alloc, -1)
             if not holders:
                 del self._unexited[alloc.node]

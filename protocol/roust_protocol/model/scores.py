@@ -1,0 +1,14 @@
+"""Why a node was chosen."""
+
+from msgspec import Struct
+
+
+class Scores(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The parts of a placement's score. One that does not apply is None."""
+
+    fit: float | None = None  # by the cluster's algorithm
+    copies: float | None = None  # for the group's other allocs on the node
+    affinity: float | None = None
+    spread: float | None = None
+    devices: float | None = None
+    penalty: float | None = None  # for a node where the slot's last alloc has just failed
