@@ -5,8 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from roust_protocol.model.job import Amounts, GroupKey, JobKey
+from roust_protocol.model.job import GroupKey, JobKey
 from roust_protocol.reasons import Ahead, YetToRejoin, counted, some_of, utc
+from roust_protocol.shortfalls import NoRoom as NoRoom
+from roust_protocol.shortfalls import Shortage as Shortage
 
 
 class _Wait(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
@@ -15,36 +17,6 @@ class _Wait(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
 
 def _allocs(count: int) -> str:
     return counted(count, "alloc")
-
-
-class Shortage(Struct, frozen=True, gc=False):
-    resource: Literal["cpu", "memory", "disk"]
-    nodes: int
-    wanted: int
-    most_free: int
-
-    def __str__(self) -> str:
-        unit = "MHz" if self.resource == "cpu" else "MB"
-        return (
-            f"{self.nodes} short of {self.resource}"
-            f" (needs {self.wanted} {unit}, at most {self.most_free} {unit} free)"
-        )
-
-
-class NoRoom(_Wait, frozen=True):
-    group: GroupKey
-    missing: int
-    ask: Amounts
-    nodes: int
-    ruled_out: dict[str, int]  # a phrase such as "down", and the number of nodes that it describes
-    shortages: tuple[Shortage, ...]
-    for_update: bool = False  # the allocs run on, at their old version
-
-    def __str__(self) -> str:
-        causes = [f"{count} {why}" for why, count in self.ruled_out.items()] + list(map(str, self.shortages))
-        detail = f"of {self.nodes} nodes, {', '.join(causes)}" if self.nodes else "the cluster has no nodes"
-        verb = "to update" if self.for_update else "for"
-        return f"no room {verb} {_allocs(self.missing)} of {self.group}: {detail}"
 
 
 class AwaitingExit(_Wait, frozen=True):
