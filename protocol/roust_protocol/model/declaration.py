@@ -28,6 +28,7 @@ class Field(Struct, frozen=True, kw_only=True):
     maximum: float = 2**31 - 1
     inherited: bool = False  # a block that changes only the fields that it names, of the one around it
     in_place: bool = False  # running allocs take a change to it without being replaced
+    given: bool = False  # by the servers: no file sets it. Such fields come last, and are not `Declared`
     help: str = ""  # of a daemon's setting, which is then also a flag and an environment variable
 
     json: str = ""  # its key in Nomad's JSON, where that is not its name in CamelCase
@@ -67,6 +68,8 @@ def declared_fields(block: type[Block]) -> tuple[Declared, ...]:
     found = []
     for info in structs.fields(block):
         kind, field = get_args(info.type) if get_origin(info.type) is Annotated else (info.type, Field())
+        if field.given:
+            break
         default = info.default if info.default_factory is NODEFAULT else info.default_factory()
         origin, args = shape_of(kind)
         member = args[0] if origin is tuple else origin

@@ -25,12 +25,12 @@ MAX_COUNT = 50_000
 Amount = Annotated[int, Meta(ge=0, le=2**48)]
 
 _POLICY = Field(inherited=True, in_place=True)
+_GIVEN = Field(given=True)
 _RESTART = Field(json="RestartPolicy", inherited=True, in_place=True)
 
 _ONE_SCRIPT = "run the steps in order from one task's script"
 _DELAY = "have the task wait when it gets its kill_signal, and raise kill_timeout"
 _SIGNAL = "send the signal with `roust alloc signal`"
-_PARAMETERS = "run a batch job for each piece of work, with --var"
 _SECRET = "have the task read its secrets from a file on the host"
 _TOKEN = "make a token with `roust token create`, and have the task read it from a file"
 _SCALE = "call `roust job scale`"
@@ -73,7 +73,7 @@ class Task(Block, frozen=True, kw_only=True):
         tuple[Artifact, ...], Field(hcl="artifact", later="have the command download it")
     ] = ()
     volume_mounts: Annotated[tuple[VolumeMount, ...], Field(hcl="volume_mount", later=HOST_PATH)] = ()
-    dispatch_payload: Annotated[DispatchPayload | None, Field(later=_PARAMETERS)] = None
+    dispatch_payload: DispatchPayload | None = None
     reload: Annotated[Reload | None, Field(unset="absent", in_place=True, later=_SIGNAL)] = None
     reloadable: Annotated[tuple[str, ...], Field(unset="absent", in_place=True, later=_SIGNAL)] = ()
     profile: Annotated[str, Field(unset="absent", later="share values through locals")] = ""
@@ -216,9 +216,7 @@ class Job(Block, frozen=True, kw_only=True):
     name: Annotated[str, Field(in_place=True)] = ""  # the id, if empty
     namespace: str = "default"
     region: Literal["global"] = "global"
-    type: Annotated[
-        JobType, Field(only=("system", "sysbatch"), later='use "service" or "batch", with a count')
-    ] = "service"
+    type: JobType = "service"
     priority: Annotated[int, Field(minimum=1, maximum=100, in_place=True)] = 50
     datacenters: Annotated[tuple[str, ...], Field(in_place=True)] = ("*",)
     node_pool: Annotated[str, Field(in_place=True)] = "default"
@@ -231,20 +229,36 @@ class Job(Block, frozen=True, kw_only=True):
     constraints: Constraints = ()
     affinities: Affinities = ()
     spreads: Spreads = ()
-    periodic: Annotated[Periodic | None, Field(later="call `roust job run` from cron")] = None
-    parameterized: Annotated[Parameterized | None, Field(json="ParameterizedJob", later=_PARAMETERS)] = None
-    after: Annotated[
-        tuple[str, ...], Field(unset="absent", in_place=True, later="run the other job first, with --wait")
-    ] = ()
+    periodic: Periodic | None = None
+    parameterized: Annotated[Parameterized | None, Field(json="ParameterizedJob")] = None
+    after: Annotated[tuple[str, ...], Field(unset="absent", in_place=True)] = ()
 
     all_at_once: Annotated[bool, Field(never="remove it, and allocs are placed as they fit")] = False
     secrets: Annotated[Any, Field(hcl="secret", unset="absent", never=_SECRET)] = None
     multiregion: Annotated[Any, Field(never="run the job on each cluster")] = None
     ui: Annotated[Any, Field(json="UI", never="put the description and links in meta")] = None
 
+    parent: Annotated[str, _GIVEN] = ""  # the id of the periodic or parameterized job that made it
+    dispatched: Annotated[bool, _GIVEN] = False
+    payload: Annotated[bytes, _GIVEN] = b""
+    idempotency_token: Annotated[str, _GIVEN] = ""
+
     @property
     def key(self) -> JobKey:
         return JobKey(self.namespace, self.id)
+
+    @property
+    def parent_key(self) -> JobKey | None:
+        return JobKey(self.namespace, self.parent) if self.parent else None
+
+    @property
+    def takes_dispatches(self) -> bool:
+        return self.parameterized is not None and not self.dispatched
+
+    @property
+    def is_parent(self) -> bool:
+        """It has no allocs of its own, and its children are copies of it."""
+        return self.periodic is not None or self.takes_dispatches
 
     def group(self, name: str) -> Group | None:
         return next((group for group in self.groups if group.name == name), None)

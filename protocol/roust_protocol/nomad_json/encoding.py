@@ -1,5 +1,6 @@
 """From the model to the JSON that Nomad's server returns, with defaults and inheritance filled in."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -21,6 +22,13 @@ def encode_job(job: Job) -> Document:
         structs.replace(job, name=name, groups=groups, reschedule=None, update=None, migrate=None)
     )
     data["Update"] = _update_summary(job)
+    if job.parent:
+        data |= {
+            "ParentID": job.parent,
+            "Dispatched": job.dispatched,
+            "DispatchIdempotencyToken": job.idempotency_token,
+            "Payload": b64encode(job.payload).decode() or None,
+        }
     return data
 
 

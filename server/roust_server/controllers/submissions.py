@@ -30,6 +30,7 @@ def run(state: State, command: RunJob, actor: str, moment: Moment) -> _Done:
             f" `roust namespace apply {spec.namespace}` creates it"
         )
     _check_index(job, command.check_index)
+    spec = _with_origin(spec, job)
     if job and command.preserve_counts:
         spec = _with_counts(spec, {group.name: group.count for group in job.spec.groups})
         check_job(spec)
@@ -78,6 +79,22 @@ def _check_index(job: JobState | None, expected: int | None) -> None:
     actual = job.check_index if job else 0
     if expected is not None and expected != actual:
         raise Conflict(expected, actual)
+
+
+def _with_origin(spec: Job, job: JobState | None) -> Job:
+    """A child stays one in all its versions, and no other job becomes one."""
+    blank = Job(id=spec.id)
+    origin = _origin_of(job.spec if job else blank)
+    if _origin_of(spec) not in (origin, _origin_of(blank)):
+        raise Refused(
+            f"job {quoted(spec.id)} names a parent or a payload, which only the servers give;"
+            " `roust job dispatch` and `roust job periodic force` make children"
+        )
+    return replace(spec, **origin)
+
+
+def _origin_of(spec: Job) -> dict[str, object]:
+    return {name: getattr(spec, name) for name in ("parent", "dispatched", "payload", "idempotency_token")}
 
 
 def _with_counts(spec: Job, counts: dict[str, int]) -> Job:
