@@ -62,6 +62,8 @@ class _Sampler:
                 return [self.make(info.item_type)]
             case inspect.VarTupleType():
                 return (self.make(info.item_type),)
+            case inspect.TupleType():
+                return tuple(map(self.make, info.item_types))
             case inspect.DictType():
                 return {self.make(info.key_type): self.make(info.value_type)}
             case inspect.LiteralType():

@@ -84,7 +84,6 @@ class Child:
             self._prepare()
             process = self._process = await asyncio.create_subprocess_exec(
                 *self._command,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # NumPy's idle threads slow the start
                 stdin=DEVNULL,
                 stderr=PIPE if self._on_line else None,
                 start_new_session=True,  # Ctrl-C is for us, who stop the children in order

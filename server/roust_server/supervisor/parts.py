@@ -1,7 +1,6 @@
 """What a supervisor has: its processes, its connections to the bus, and what it knows."""
 
 import shutil
-import sys
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing
@@ -13,6 +12,7 @@ from roust_protocol.credentials import Credential
 from roust_protocol.files import write_json
 from roust_protocol.gateway_config import GatewayConfig
 from roust_protocol.health import SILENCE, ServerHealth
+from roust_protocol.lean import command_for
 from roust_server.bus.administration import Administration
 from roust_server.bus.copies import Copies, Standing
 from roust_server.bus.nats_server import CERTIFICATE, NatsServer
@@ -112,4 +112,4 @@ def _python(name: str, module: str, folder: ServerFolder, config: Callable[[], o
             write_json(path, current)
             written = current
 
-    return Child(f"the {name}", [sys.executable, "-P", "-m", module, str(path)], prepare=write_config)
+    return Child(f"the {name}", [*command_for(module), str(path)], prepare=write_config)
