@@ -24,6 +24,9 @@ class Catalogue:
         self._batches: dict[JobKey, dict[int, set[str]]] = {}  # what each decision created for the job
         self._timelines: dict[str, SortedList[tuple[int, str]]] = {}  # by namespace: an index and a job id
 
+    def fork(self) -> "Catalogue":
+        return _Absent()
+
     def add(self, record: str, job: JobKey, index: int) -> None:
         try:
             self._by_initials[record[:_INITIALS]].add(record)
@@ -78,6 +81,19 @@ class Catalogue:
         highest = (start[0] + 1, "") if start and reverse else None
         for index, job in self._timelines[namespace].irange(lowest, highest, reverse=reverse):
             yield index, self._batches[JobKey(namespace, job)][index]
+
+
+class _Absent(Catalogue):
+    """A fork's. It keeps nothing, and reading it raises."""
+
+    def __init__(self) -> None:
+        pass
+
+    def add(self, record: str, job: JobKey, index: int) -> None:
+        pass
+
+    def remove(self, record: str, job: JobKey, index: int) -> None:
+        pass
 
 
 def ordered(keys: Iterable[Key], start: Key | None, reverse: bool) -> list[Key]:

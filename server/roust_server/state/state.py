@@ -1,6 +1,8 @@
 """The state of the cluster: immutable records, with indexes that `apply` keeps in step."""
 
-from collections.abc import Collection, Iterable
+import weakref
+from collections.abc import Collection, Iterable, MutableMapping
+from typing import Self
 
 from sortedcontainers import SortedDict, SortedList
 
@@ -47,12 +49,14 @@ from roust_server.state.changes import (
 )
 from roust_server.state.clearances import Clearances
 from roust_server.state.columns import NodeColumns
+from roust_server.state.forking import CopyOnWrite, Overlay, fork_attributes
 from roust_server.state.holdings import Holdings
 from roust_server.state.job_state import JobState
 from roust_server.state.lineage import Lineage
 from roust_server.state.members import Members
 from roust_server.state.pools import Pools
 from roust_server.state.relations import Relations
+from roust_server.state.residents import Residents
 from roust_server.state.rollouts import rollout_of
 
 _Tabled = Cluster | Namespace | Node | OfJob | Drain | Receipt | Remove
@@ -68,8 +72,8 @@ class State:
         self.cluster = Cluster()
         self.namespaces = {"default": Namespace("default")}
         self.nodes: dict[str, Node] = {}
-        self.jobs: dict[JobKey, JobState] = {}
-        self.allocs: dict[str, Alloc] = {}
+        self.jobs: CopyOnWrite[JobKey, JobState] = CopyOnWrite()
+        self.allocs: MutableMapping[str, Alloc] = {}
         self.evaluations: dict[str, Evaluation] = {}
         self.drains: dict[str, Drain] = {}  # by node, and so in the order of the queue
         self.receipts: dict[tuple[str, str], Receipt] = {}
@@ -82,30 +86,34 @@ class State:
         self.holdings = Holdings()
         self.clearances = Clearances()
         self.relations = Relations()
-        self._unexited: dict[str, dict[str, Alloc]] = {}  # by node
-        self._exited: dict[str, set[str]] = {}  # likewise
+        self._unexited = Residents()
+        self._exited = Residents()
         self.node_names: SortedDict[str, str] = SortedDict()  # by id
-        self.job_ids: dict[str, SortedList[str]] = {}  # by namespace
+        self.job_ids: CopyOnWrite[str, SortedList[str]] = CopyOnWrite()  # by namespace
         self.rollouts: dict[str, JobVersion] = {}
         self.alloc_catalogue = Catalogue()
         self.evaluation_catalogue = Catalogue()
         self.rollout_catalogue = Catalogue()
+        self._overlays: list[weakref.ref[Overlay[str, Alloc]]] = []  # the `allocs` of its forks
+
+    def fork(self) -> Self:
+        """A state of its own, to decide on and apply to. It has no catalogues, and is never stored."""
+        allocs = Overlay(self.allocs)
+        self._overlays = [*(known for known in self._overlays if known() is not None), weakref.ref(allocs)]
+        return fork_attributes(self, allocs=allocs, _overlays=[])
 
     def on_node(self, node: str) -> Collection[Alloc]:
         """The allocs that hold claims there."""
-        return self._unexited.get(node, {}).values()
+        return self._unexited.on(node)
 
     def exited_on(self, node: str) -> list[Alloc]:
         """In no particular order."""
-        return [self.allocs[alloc_id] for alloc_id in self._exited.get(node, ())]
+        return list(self._exited.on(node))
 
     def stranded(self) -> list[Alloc]:
         """Allocs whose exit nobody can confirm, because their node was removed."""
-        return [
-            alloc
-            for node in sorted(self._unexited.keys() - self.nodes.keys())
-            for alloc in self.on_node(node)
-        ]
+        removed = sorted(node for node in self._unexited.nodes() if node not in self.nodes)
+        return [alloc for node in removed for alloc in self.on_node(node)]
 
     def has_seen(self, stamp: Stamp) -> bool:
         return self.lineage.includes(stamp, self.index)
@@ -193,24 +201,24 @@ class State:
                 if change.id not in self.evaluations:
                     self.evaluation_catalogue.add(change.id, change.job, change.created_index)
                 self.evaluations[change.id] = change
-                self.jobs[change.job].put_evaluation(change)
+                self.jobs.edit(change.job).put_evaluation(change)
                 self.clearances.track(change.job, self.jobs[change.job].open_evaluation)
             case JobHead() if change.key in self.jobs:
-                self.jobs[change.key].head = change
+                self.jobs.edit(change.key).head = change
                 self.relations.put(self.jobs[change.key])
             case JobHead():
                 self._add_job(change)
             case JobVersion():
                 self._put_version(change)
             case Submission():
-                self.jobs[change.job].sources[change.version] = change
+                self.jobs.edit(change.job).sources[change.version] = change
             case RemoveAlloc():
                 self._remove_alloc(change.id)
             case RemoveEvaluation():
-                self._forget_evaluation(self.jobs[change.job].evaluations.pop(change.id))
+                self._forget_evaluation(self.jobs.edit(change.job).evaluations.pop(change.id))
             case RemoveVersion():
-                self._forget_rollout(self.jobs[change.job].versions.pop(change.version))
-                self.jobs[change.job].sources.pop(change.version, None)
+                self._forget_rollout(self.jobs.edit(change.job).versions.pop(change.version))
+                self.jobs.edit(change.job).sources.pop(change.version, None)
             case RemoveJob():
                 self._remove_job(change.job)
 
@@ -219,15 +227,15 @@ class State:
         namespace = head.key.namespace
         if namespace not in self.job_ids:
             self.namespaces.setdefault(namespace, Namespace(namespace))
-            self.job_ids[namespace] = SortedList()
-        self.job_ids[namespace].add(head.key.id)
+        self.job_ids.edit(namespace, SortedList).add(head.key.id)
         self.jobs[head.key] = JobState(head)
 
     def _remove_job(self, key: JobKey) -> None:
-        job = self.jobs.pop(key)
+        job = self.jobs[key]
+        del self.jobs[key]
         self.relations.remove(job)
         self.clearances.track(key, None)
-        self.job_ids[key.namespace].remove(key.id)
+        self.job_ids.edit(key.namespace).remove(key.id)
         for alloc_id in job.allocs:
             self._remove_alloc(alloc_id)
         for evaluation in job.evaluations.values():
@@ -237,7 +245,7 @@ class State:
 
     def _put_version(self, version: JobVersion) -> None:
         key = version.spec.key
-        self.jobs[key].versions[version.version] = version
+        self.jobs.edit(key).versions[version.version] = version
         self.relations.put(self.jobs[key])
         if rollout := rollout_of(version):
             self.rollouts[rollout] = version
@@ -255,33 +263,40 @@ class State:
     def _put_alloc(self, alloc: Alloc) -> bool:
         """Returns whether this changes what the alloc's node should do."""
         old = self.allocs.get(alloc.id)
+        if self._overlays:
+            self._pin_in_forks(alloc.id)
         self.allocs[alloc.id] = alloc
         if old is None:
             self.alloc_catalogue.add(alloc.id, alloc.job, alloc.created_index)
         if not alloc.purged:
-            self.jobs[alloc.job].put_alloc(alloc)
+            self.jobs.edit(alloc.job).put_alloc(alloc)
         elif old and not old.purged:
-            self.jobs[alloc.job].remove_alloc(alloc.id)
+            self.jobs.edit(alloc.job).remove_alloc(alloc.id)
         if alloc.exited_at is not None:
             self._release(alloc)
-            self._exited.setdefault(alloc.node, set()).add(alloc.id)
+            self._exited.put(alloc)
             return False
-        self._unexited.setdefault(alloc.node, {})[alloc.id] = alloc
+        self._unexited.put(alloc)
         if old is None:
             self._claim(alloc, 1)
             return True
         return (old.desired, old.version, old.actions) != (alloc.desired, alloc.version, alloc.actions)
 
     def _remove_alloc(self, alloc_id: str) -> None:
+        self._pin_in_forks(alloc_id)
         alloc = self.allocs.pop(alloc_id)
         self.alloc_catalogue.remove(alloc_id, alloc.job, alloc.created_index)
-        if alloc.exited_at is not None:
-            self._exited[alloc.node].remove(alloc_id)
-            if not self._exited[alloc.node]:
-                del self._exited[alloc.node]
+        self._exited.remove(alloc)
         self._release(alloc)
-        if job := self.jobs.get(alloc.job):
-            job.remove_alloc(alloc_id)
+        if alloc.job in self.jobs:
+            self.jobs.edit(alloc.job).remove_alloc(alloc_id)
+
+    def _pin_in_forks(self, alloc_id: str) -> None:
+        for reference in self._overlays:
+            if (overlay := reference()) is None:
+                self._overlays = [known for known in self._overlays if known is not reference]
+            else:
+                overlay.pin(alloc_id)
 
     def _claim(self, alloc: Alloc, times: int) -> None:
         self.columns.claim(alloc, times)
@@ -289,8 +304,5 @@ class State:
             self.holdings.claim(alloc, times)
 
     def _release(self, alloc: Alloc) -> None:
-        holders = self._unexited.get(alloc.node, {})
-        if holders.pop(alloc.id, None):
+        if self._unexited.remove(alloc):
             self._claim(alloc, -1)
-            if not holders:
-                del self._unexited[alloc.node]
