@@ -33,9 +33,24 @@ class Preempting(_Wait, frozen=True):
     nodes: tuple[str, ...]  # no job that is less urgent gets new room on these meanwhile
 
     def __str__(self) -> str:
-        return (
-            f"evicting less urgent work from {some_of(self.nodes)} for {_allocs(self.count)} of {self.group}"
-        )
+        return f"clearing room on {some_of(self.nodes)} for {_allocs(self.count)} of {self.group}"
+
+
+class Sparing(_Wait, frozen=True):
+    group: GroupKey
+    allocs: tuple[str, ...]  # the id of one alloc of each group that is in the way
+
+    def __str__(self) -> str:
+        allocs = some_of([alloc[:8] for alloc in self.allocs])
+        return f"{self.group} cannot evict {allocs} yet: too many allocs of the same group are unavailable"
+
+
+class Staggered(_Wait, frozen=True):
+    group: GroupKey
+    until: float
+
+    def __str__(self) -> str:
+        return f"staggering the update of {self.group}: more follow at {utc(self.until)}"
 
 
 class AwaitingJob(_Wait, frozen=True):
@@ -172,6 +187,8 @@ Wait = (
     NoRoom
     | AwaitingExit
     | Preempting
+    | Sparing
+    | Staggered
     | AwaitingJob
     | NextLaunch
     | AwaitingLeftovers

@@ -147,10 +147,11 @@ Event = (
 )
 
 
-class Moment(Struct, frozen=True):
+class Moment(Struct, frozen=True, omit_defaults=True):
     index: int
     now: float
     seed: bytes
+    paced: bool = True  # False only in a forecast, which lifts the gate's limits so as to end sooner
 
     def ids(self) -> Iterator[str]:
         """UUIDs that follow from the seed. A decision calls this once."""

@@ -29,6 +29,14 @@ def batch(job_id, count=1, *, takes=5, env=None, **options):
     )
 
 
+def system(job_id, **options):
+    return Job(id=job_id, type="system", groups=(group(**options),))
+
+
+def sysbatch(job_id, *, takes=5, env=None, **options):
+    return Job(id=job_id, type="sysbatch", groups=(group(env={"RUN": takes} | (env or {}), **options),))
+
+
 def work_of(tasks):
     """What a process would notice."""
     return [(each.name, each.env, each.resources) for each in tasks]

@@ -29,6 +29,10 @@ class TaskProcess:
         job = self.launch.assignment.job
         return f"{job.id}.{job.groups[0].name}[{self.launch.assignment.index}]"
 
+    @property
+    def slot(self):
+        return self.name, self.node if self.launch.assignment.job.type in ("system", "sysbatch") else ""
+
 
 class Machine:
     def __init__(self, loop, name, fingerprint, observer):

@@ -158,8 +158,11 @@ class Promises:
                 and change.status != "down"
                 and not self.recovery.is_unaccounted_for(change.name)
             ):
+                jobs = (task.launch.assignment.job for task in self._machines[change.name].running.values())
+                may_stay = change.last_drain.ignore_system
                 self.check(
-                    not self._machines[change.name].running, "a drain is complete only when all has exited"
+                    all(may_stay and job.type == "system" for job in jobs),
+                    "a drain is complete only when all has exited",
                 )
         self.check(sum(drain.turn != "queued" for drain in drains.values()) <= 1, "one node drains at a time")
 
@@ -182,7 +185,7 @@ class Promises:
         for alloc_id, old in before.items():
             if (alloc := truth.allocs.get(alloc_id)) is None or alloc.purged:
                 continue
-            job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.index)
+            job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.slot)
             work = job.head.fresh_from, work_of(group_of(truth, alloc).tasks)
             if old is None and isinstance(decision.event, NodeRecalled):
                 if not alloc.next:
@@ -238,6 +241,9 @@ class Promises:
             self.check(holds_turn, "only the holder of the turn evicts")
         if not _limit(job.spec, group, cause):
             return
+        if alloc.per_node:
+            self._check_pace_over_nodes(job, alloc, group)
+            return
         # Causes that act in one decision share the larger of their limits.
         together = (self.truth.allocs[key] for key, old in before.items() if old and old.serving)
         limit = max(_limit(job.spec, group, a.stopped_because) for a in together if a.group == group.name)
@@ -245,6 +251,18 @@ class Promises:
         slots = [a for a in newest if not a.dismissed and a.version >= job.head.fresh_from]
         out_of_service = min(len(slots), group.count) - sum(a.serving for a in slots)
         self.check(out_of_service <= limit, f"{alloc.name} went within its group's limit")
+
+    def _check_pace_over_nodes(self, job, alloc, group):
+        """A node that takes no new work is no part of the pace."""
+        usable = {node.name for node in self.truth.nodes.values() if node.status == "ready" and node.eligible}
+        slots = [a for a in job.allocs.values() if a.group == group.name and a.node in usable]
+        leaving = [
+            a for a in slots if a.live and isinstance(a.stopped_because, Updating) and a.progress.healthy
+        ]
+        self.check(
+            len(leaving) <= job.spec.update_of(group).max_parallel,
+            f"{alloc.name} went within its group's limit",
+        )
 
     # Messages
 
@@ -276,11 +294,11 @@ class Promises:
         for other in self.tasks:
             if other.launch.run.alloc == run.alloc and other.launch.run.task == run.task:
                 self.check(other.ended is not None, f"{task.name} never runs twice at once on its node")
-                batch = task.launch.assignment.job.type == "batch"
+                batch = task.launch.assignment.job.type in ("batch", "sysbatch")
                 self.check(
                     not (batch and other.succeeded), f"{task.name} succeeded, and is not started again"
                 )
-            elif other.ended is None and other.name == task.name and other.node != task.node:
+            elif other.ended is None and other.slot == task.slot and other.node != task.node:
                 self._check_self_stop(other, task)
         self.tasks.append(task)
         used = Counter()
@@ -323,6 +341,10 @@ class Promises:
 
 def _limit(job, group, cause):
     """0 is no limit."""
-    if isinstance(cause, Migrating) and not cause.forced:
+    if isinstance(cause, Migrating) and not cause.forced and job.type != "system":
         return job.migrate_of(group).max_parallel
-    return job.update_of(group).max_parallel if isinstance(cause, Updating) and job.type == "service" else 0
+    return (
+        job.update_of(group).max_parallel
+        if isinstance(cause, Updating) and job.type in ("service", "system")
+        else 0
+    )

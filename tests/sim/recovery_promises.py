@@ -83,7 +83,7 @@ class RecoveryPromises:
         cause = alloc and alloc.stopped_because
         if isinstance(cause, Displaced | NodeReturned):
             had_cause = any(
-                t.name == task.name and t.launch.run.alloc != alloc.id for t in self._promises.tasks
+                t.slot == task.slot and t.launch.run.alloc != alloc.id for t in self._promises.tasks
             )
         else:
             had_cause = isinstance(cause, Migrating | Requested)

@@ -138,6 +138,7 @@ class Action(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 AllocStatus = Literal["pending", "running", "complete", "failed", "lost", "unknown"]
+Slot = int | str  # an index, or the name of a node
 
 
 class Alloc(Record, frozen=True):
@@ -158,6 +159,7 @@ class Alloc(Record, frozen=True):
     incarnation: int = 0  # that placed it
     scores: Scores | None = None
     grant: Grant | None = None  # its ports, cores and devices
+    per_node: bool = False  # its job runs on every node, so its index is 0
 
     stopped_because: Reason | None = None  # None while it is meant to run
     dismissed: bool = False  # its group has given up its slot
@@ -178,6 +180,10 @@ class Alloc(Record, frozen=True):
     @property
     def name(self) -> str:
         return f"{self.job.id}.{self.group}[{self.index}]"
+
+    @property
+    def slot(self) -> Slot:
+        return self.node if self.per_node else self.index
 
     @property
     def group_key(self) -> GroupKey:
@@ -317,6 +323,7 @@ class Drain(Record, frozen=True):
     baselines: tuple[Baseline, ...] = ()
     waits: tuple[Wait, ...] = ()  # filled in by queries
     ignore_system: bool = False  # the allocs of system jobs stay
+    only_system_left: bool = False  # the node's other work has gone
 
     @property
     def under_way(self) -> bool:
@@ -325,3 +332,7 @@ class Drain(Record, frozen=True):
     @property
     def evicting(self) -> bool:
         return self.forced or self.turn == "held"
+
+    def evicts(self, job: Job) -> bool:
+        """The allocs of system jobs go last."""
+        return self.evicting and (job.type != "system" or (self.only_system_left and not self.ignore_system))

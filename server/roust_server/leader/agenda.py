@@ -36,14 +36,17 @@ _LAST = 0  # a new leader is only making sure
 
 
 class Agenda:
-    def __init__(self, state: State, settings: Settings, now: float) -> None:
+    def __init__(
+        self, state: State, settings: Settings, now: float, *, blocked: Blocked | None = None
+    ) -> None:
+        """It begins with a look at every job, unless it takes over those that are `blocked`."""
         self._state = state
         self._settings = settings
         self._woken: dict[JobKey, tuple[int, Reason]] = {}  # one pending look per job: its urgency and cause
         self._queue: list[tuple[int, int, JobKey]] = []  # by urgency, then by arrival
         self._arrivals = count()
         self._alarms: list[tuple[float, JobKey]] = []
-        self._blocked = Blocked(state)
+        self._blocked = blocked or Blocked(state)
         self._dependents = Dependents()
         self._nodes_changed = False  # since the jobs that run on every node were last woken
         self._roomier: dict[str, None] = {}  # nodes that may have gained room, until it has all been offered
@@ -53,9 +56,13 @@ class Agenda:
         self._sweep: deque[JobKey | None] = deque()
         self._next_sweep = now + settings.timings.collect
         self._sweeping_for: float | None = None  # the operator's collection that the sweep serves
-        for key, job in state.jobs.items():
+        for key, job in () if blocked else state.jobs.items():
             self._wake(key, Rechecked(), None if job.open_evaluation else _LAST)
             self._track(key)
+
+    def fork(self, state: State, now: float) -> "Agenda":
+        """For a forecast on a fork of the state: nothing is due, but those who wait for room still do."""
+        return Agenda(state, self._settings, now, blocked=self._blocked.fork(state))
 
     def notice(self, decision: Decision) -> None:
         """Call this once the decision has been applied."""
@@ -95,8 +102,9 @@ class Agenda:
                 self._notice_room(change.name)
             case RemoveNode():
                 self._nodes_changed = True
-            case RemoveAlloc():
+            case RemoveAlloc():  # a job that was purged and run again may be waiting for this exit
                 self._notice_room(change.node)
+                self._wake(change.job, Rechecked())
             case Drain(evicting=True) | RemoveDrain():
                 for alloc in self._state.on_node(change.node):
                     self._wake(alloc.job, Migrating(change.node))
