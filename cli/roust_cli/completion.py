@@ -39,6 +39,8 @@ async def _ask(kind: str, namespace: str | None, start: str) -> Iterable[tuple[s
             return ((view.node.name, view.node.status) for view in await client.nodes())
         if kind == "namespace":
             return ((found.name, "") for found in await client.namespaces())
+        if kind == "pool":
+            return ((pool.name, pool.description) for pool in await client.node_pools())
         if kind == "evaluation":
             evaluations = await client.evaluations(prefix=start, limit=_MOST)
             return ((short(found.id), found.status) for found in evaluations)

@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 COMMANDS = {
     "job": "Run, inspect, scale, revert and stop jobs.",
     "alloc": "Inspect, enter, stop, restart and signal allocs.",
-    "node": "Inspect, label, drain and remove nodes.",
+    "node": "Inspect, label, pool, drain and remove nodes.",
     "eval": "See the scheduler's work on a job.",
     "namespace": "Create, list and delete namespaces.",
+    "operator": "Configure the scheduler.",
     "system": "Collect the cluster's garbage.",
     "cluster": "Found, inspect, back up and recover a cluster.",
     "doctor": "Check the cluster, and say how to cure what is wrong.",

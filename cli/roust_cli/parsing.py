@@ -15,11 +15,14 @@ from roust_protocol.errors import did_you_mean, quoted
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-_IN_CLUSTER = ("job", "node", "alloc", "evaluation", "namespace")  # parameters that are completed from it
+_IN_CLUSTER = ("job", "node", "alloc", "evaluation", "namespace", "pool")  # these are completed from it
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 detach_option = click.option("--detach", is_flag=True, help="Return at once, instead of following the work.")
 yes_option = click.option("--yes", is_flag=True, help="Ask no questions.")
+meta_option = click.option(
+    "--meta", multiple=True, metavar="NAME=VALUE", help="Set a key. An empty value removes it."
+)
 
 
 class Command(click.Command):
@@ -110,6 +113,11 @@ def assignments(flag: str, values: Sequence[str]) -> dict[str, str]:
     return {name: value for name, _, value in parts}
 
 
+def amended(labels: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
+    """A change to an empty value removes the key."""
+    return {name: value for name, value in (labels | changes).items() if value or name not in changes}
+
+
 def _complete(param: click.Parameter, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
     if param.name not in _IN_CLUSTER:
         return click.Path().shell_complete(ctx, param, incomplete)
@@ -132,6 +140,6 @@ def _respelled(args: list[str], params: list[click.Parameter]) -> Iterator[str]:
         elif option and not option.is_flag:
             yield from (name, value) if equals else (name, *islice(rest, 1))
         elif option and value in ("true", "false"):
-            yield from (name,) if value == "true" else ()
+            yield from (name,) if value == "true" else option.secondary_opts[:1]
         else:
             yield name + equals + value

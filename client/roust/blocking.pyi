@@ -15,10 +15,19 @@ from roust_protocol.credentials import Credential
 from roust_protocol.hcl import JobFile
 from roust_protocol.health import ServerHealth
 from roust_protocol.keys import Key
-from roust_protocol.model.job import Job
+from roust_protocol.model.job import Job, JobType
 from roust_protocol.model.members import Server, Token
 from roust_protocol.model.receipts import Outcome
-from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, JobSource, JobVersion, Namespace
+from roust_protocol.model.records import (
+    Alloc,
+    Cluster,
+    Drain,
+    Evaluation,
+    JobSource,
+    JobVersion,
+    Namespace,
+)
+from roust_protocol.model.scheduling import Algorithm, NodePool, Scheduling
 from roust_protocol.node_requests import (
     AllocUsage,
     Chunk,
@@ -119,11 +128,42 @@ class BlockingClient:
     def watch_node(self, node: str) -> Iterator[NodeView]: ...
     def drains(self) -> list[Drain]:
         """The holders of the drain lock and its queue, in order."""
-    def drain_node(self, node: str, *, deadline: float | None = None, force: bool = False) -> Outcome:
-        """Queue for a turn. After `deadline` seconds, or if forced, the drain stops everything at once."""
+    def drain_node(
+        self, node: str, *, deadline: float | None = None, force: bool = False, ignore_system: bool = False
+    ) -> Outcome:
+        """Queue for a turn. After `deadline` seconds, or if forced, the drain stops everything at once.
+
+        The allocs of system jobs are stopped last, or with `ignore_system` not at all.
+        """
     def cancel_drain(self, node: str, *, keep_ineligible: bool = False) -> Outcome: ...
     def set_eligibility(self, node: str, eligible: bool) -> Outcome: ...
     def purge_node(self, node: str) -> Outcome: ...
+    def node_pools(self) -> list[NodePool]:
+        """By name."""
+    def node_pool(self, name: str) -> NodePool: ...
+    def apply_node_pool(
+        self,
+        name: str,
+        *,
+        description: str = "",
+        meta: Mapping[str, str] | None = None,
+        algorithm: Algorithm | None = None,
+    ) -> Outcome:
+        """Create it, or replace all of its settings. With no `algorithm`, it follows the cluster's."""
+    def delete_node_pool(self, name: str) -> Outcome:
+        """It must have no nodes, and only dead jobs."""
+    def scheduling(self) -> Scheduling: ...
+    def configure_scheduling(
+        self,
+        *,
+        algorithm: Algorithm | None = None,
+        preempts: Mapping[JobType, bool] | None = None,
+        check_index: int | None = None,
+    ) -> Outcome:
+        """Change what is given. `preempts` says, by type of job, whether it may evict less urgent work.
+
+        Raises Refused unless the configuration's `modified_index` is `check_index`.
+        """
     def logs(
         self, alloc: str, *, task: str = "", stream: Stream = "stdout", offset: int = 0, follow: bool = False
     ) -> Iterator[bytes]:

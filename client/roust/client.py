@@ -11,13 +11,14 @@ from roust.events import Events
 from roust.namespaces import Namespaces
 from roust.nodes import Nodes
 from roust.on_nodes import OnNodes
+from roust.pools import Pools
 from roust.transport import PATIENCE, Transport
 from roust.waiting import Waiter
 
 __all__ = ["Client"]
 
 
-class Client(Waiter, Allocs, Nodes, OnNodes, Namespaces, Events, Administrator):
+class Client(Waiter, Allocs, Nodes, Pools, OnNodes, Namespaces, Events, Administrator):
     """Methods raise NotFound, Refused (or its kind Denied) or Unreachable.
 
     Allocs go by id, the start of an id, `job[index]` or `job.group[index]`. A `watch_` method yields the

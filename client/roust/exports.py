@@ -18,6 +18,7 @@ from roust_protocol.errors import (
     Unreachable,
 )
 from roust_protocol.health import ServerHealth
+from roust_protocol.model.inventory import DeviceGroup, Grant, HeldDevices, HeldPort, Inventory
 from roust_protocol.model.job import (
     Amounts,
     Disconnect,
@@ -26,8 +27,11 @@ from roust_protocol.model.job import (
     GroupKey,
     Job,
     JobKey,
+    JobType,
     Logs,
     Migrate,
+    Parameterized,
+    Periodic,
     Reschedule,
     Resources,
     Restart,
@@ -35,6 +39,8 @@ from roust_protocol.model.job import (
     Update,
 )
 from roust_protocol.model.members import Server, Token
+from roust_protocol.model.networking import Network, Port
+from roust_protocol.model.placement import Affinity, Constraint, Device, Spread, Target
 from roust_protocol.model.progress import Progress, TaskEvent, TaskState
 from roust_protocol.model.receipts import Outcome
 from roust_protocol.model.records import (
@@ -54,6 +60,8 @@ from roust_protocol.model.records import (
     RolloutEnd,
 )
 from roust_protocol.model.rights import Rights
+from roust_protocol.model.scheduling import Algorithm, NodePool, Scheduling
+from roust_protocol.model.scores import Scores
 from roust_protocol.node_requests import (
     AllocUsage,
     Chunk,
@@ -81,6 +89,8 @@ from roust_protocol.views import (
 
 __all__ = [
     "Action",
+    "Affinity",
+    "Algorithm",
     "Alloc",
     "AllocUsage",
     "Amounts",
@@ -93,8 +103,11 @@ __all__ = [
     "Cluster",
     "ClusterEvent",
     "Conflict",
+    "Constraint",
     "CoreUsage",
     "Denied",
+    "Device",
+    "DeviceGroup",
     "Disconnect",
     "Drain",
     "DrainNote",
@@ -107,28 +120,38 @@ __all__ = [
     "FileInfo",
     "Fingerprint",
     "Goal",
+    "Grant",
     "Group",
     "GroupKey",
     "GroupRollout",
     "GroupSummary",
+    "HeldDevices",
+    "HeldPort",
+    "Inventory",
     "Job",
     "JobDetail",
     "JobFailed",
     "JobKey",
     "JobSource",
+    "JobType",
     "JobVersion",
     "JobView",
     "Logs",
     "Migrate",
     "Namespace",
+    "Network",
     "NewToken",
     "Node",
     "NodeMeta",
+    "NodePool",
     "NodeUsage",
     "NodeView",
     "NotFound",
     "OutOfRoom",
     "Outcome",
+    "Parameterized",
+    "Periodic",
+    "Port",
     "Problem",
     "Progress",
     "Refused",
@@ -140,12 +163,16 @@ __all__ = [
     "RolloutEnd",
     "Roster",
     "RoustError",
+    "Scheduling",
+    "Scores",
     "Server",
     "ServerHealth",
     "Sighting",
     "Space",
     "SpecError",
+    "Spread",
     "Stream",
+    "Target",
     "Task",
     "TaskEvent",
     "TaskState",

@@ -30,9 +30,15 @@ class Nodes(Caller):
         """The holders of the drain lock and its queue, in order."""
         return await self._call(queries.ListDrains(), list[Drain])
 
-    async def drain_node(self, node: str, *, deadline: float | None = None, force: bool = False) -> Outcome:
-        """Queue for a turn. After `deadline` seconds, or if forced, the drain stops everything at once."""
-        return await self._call(commands.DrainNode(node, deadline, force), Outcome)
+    async def drain_node(
+        self, node: str, *, deadline: float | None = None, force: bool = False, ignore_system: bool = False
+    ) -> Outcome:
+        """Queue for a turn. After `deadline` seconds, or if forced, the drain stops everything at once.
+
+        The allocs of system jobs are stopped last, or with `ignore_system` not at all.
+        """
+        drain = commands.DrainNode(node, deadline, force, ignore_system=ignore_system)
+        return await self._call(drain, Outcome)
 
     async def cancel_drain(self, node: str, *, keep_ineligible: bool = False) -> Outcome:
         return await self._call(commands.CancelDrain(node, keep_ineligible), Outcome)

@@ -17,6 +17,8 @@ from roust_gateway.endpoints import (
     jobs,
     namespaces,
     nodes,
+    pools,
+    scheduling,
     search,
     submissions,
     unsupported,
@@ -31,12 +33,14 @@ from roust_protocol.gateway_config import GatewayConfig
 _SUBJECTS = (
     submissions,
     unsupported,
+    pools,
     allocs,
     evaluations,
     deployments,
     jobs,
     nodes,
     namespaces,
+    scheduling,
     search,
     cluster,
 )

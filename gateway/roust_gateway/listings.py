@@ -1,6 +1,6 @@
 """Nomad's lists: `prefix`, `filter`, `per_page`, `next_token` and `reverse`, over the leader's pages."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote
@@ -41,6 +41,19 @@ async def listing(
         if len(held) > _MOST_HELD and not call.number("per_page"):
             return await Stream.begin(_as_list(held, pages))
     return msgspec.Raw(b"[%b]" % b",".join(held))
+
+
+def listing_by_name(call: Call, rows: Iterable[Json]) -> list[Json]:
+    """For a short list that the leader gives whole, in the order of its names."""
+    prefix, start, test = call.text("prefix"), unquote(call.text("next_token")), _filter_of(call)
+    kept = [row for row in rows if row["Name"].startswith(prefix) and (not test or test(row))]
+    if call.flag("reverse"):
+        kept = [row for row in reversed(kept) if not start or row["Name"] <= start]
+    else:
+        kept = [row for row in kept if row["Name"] >= start]
+    room = call.number("per_page") or len(kept)
+    call.next_token = quote(kept[room]["Name"]) if len(kept) > room else ""
+    return kept[:room]
 
 
 async def _pages(

@@ -5,7 +5,7 @@ import click
 from roust import Client
 from roust_cli.json_output import print_json
 from roust_cli.namespaces import one_namespace
-from roust_cli.parsing import Group, assignments, json_option
+from roust_cli.parsing import Group, amended, assignments, json_option, meta_option
 from roust_cli.tables import fields, show, table
 from roust_cli.terminal import say
 
@@ -50,7 +50,7 @@ async def status(namespace: str, as_json: bool) -> None:
 @command.command()
 @_namespace
 @click.option("--description", metavar="TEXT", help="What it is for.")
-@click.option("--meta", multiple=True, metavar="NAME=VALUE", help="Set a key. An empty value removes it.")
+@meta_option
 async def apply(namespace: str, description: str | None, meta: tuple[str, ...]) -> None:
     """Create a namespace, or change one. What is not given stays as it is.
 
@@ -61,9 +61,8 @@ async def apply(namespace: str, description: str | None, meta: tuple[str, ...]) 
         old = next((found for found in await client.namespaces() if found.name == namespace), None)
         if description is None:
             description = old.description if old else ""
-        kept = {name: value for name, value in (old.meta if old else {}).items() if name not in changes}
-        given = {name: value for name, value in changes.items() if value}
-        await client.apply_namespace(namespace, description=description, meta=kept | given)
+        labels = amended(old.meta if old else {}, changes)
+        await client.apply_namespace(namespace, description=description, meta=labels)
     say(f'{"Updated" if old else "Created"} namespace "{namespace}".')
 
 

@@ -17,9 +17,9 @@ from roust_protocol.durations import format_duration
 from roust_protocol.node_requests import NodeUsage
 
 
-@click.group("node", cls=Group, more=("node_meta",))
+@click.group("node", cls=Group, more=("node_meta", "node_pool"))
 def command() -> None:
-    """Inspect, label, drain and remove nodes."""
+    """Inspect, label, pool, drain and remove nodes."""
 
 
 @command.command()
@@ -55,6 +55,7 @@ async def status(node: str | None, verbose: bool, stats: bool, as_json: bool) ->
 @click.option("--deadline", type=duration, metavar="DURATION", help="Force the drain after this long.")
 @click.option("--no-deadline", is_flag=True, help="Never force the drain. This is the default.")
 @click.option("--force", is_flag=True, help="Pass the queue, and stop all of the node's allocs at once.")
+@click.option("--ignore-system", is_flag=True, help="Leave the allocs of system jobs running.")
 @click.option("--disable", is_flag=True, help="Cancel the drain, and make the node eligible.")
 @click.option("--keep-ineligible", is_flag=True, help="With --disable: leave the node ineligible.")
 @click.option("--release", is_flag=True, help="End the node's turn now, and leave it ineligible.")
@@ -79,7 +80,9 @@ async def drain(node: str | None, deadline: float | None, yes: bool, as_json: bo
         elif flags["disable"] or flags["release"]:
             await _end_drain(client, node, flags["keep_ineligible"] or flags["release"])
         elif not flags["monitor"]:
-            await client.drain_node(node, deadline=deadline, force=flags["force"])
+            await client.drain_node(
+                node, deadline=deadline, force=flags["force"], ignore_system=flags["ignore_system"]
+            )
             limit = f", or by force in {format_duration(deadline)}" if deadline else ""
             say(f"{node} is ineligible, and drains {'by force' if flags['force'] else 'in its turn'}{limit}.")
             return 0 if flags["detach"] else await follow_drain(client, node)
@@ -159,6 +162,7 @@ def _check_drain_flags(
         raise click.UsageError("--keep-ineligible goes with --disable")
     others = {name: flags[name] for name in ("disable", "release", "monitor")}
     at_most_one(enable=flags["enable"], **others)
+    at_most_one(ignore_system=flags["ignore_system"], **others)
     at_most_one(deadline=deadline, no_deadline=flags["no_deadline"], force=flags["force"], **others)
     at_most_one(detach=flags["detach"], monitor=flags["monitor"])
 

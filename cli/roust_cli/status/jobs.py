@@ -16,6 +16,11 @@ _COUNTS = ("desired", "queued", "pending", "running", "healthy", "complete", "fa
 
 
 def show_jobs(jobs: Sequence[JobView], namespace: str) -> None:
+    place = "" if namespace in (EVERY_NAMESPACE, DEFAULT) else f' in namespace "{namespace}"'
+    show(job_table(jobs, namespace) or f"There are no jobs{place}; `roust job init` writes an example.")
+
+
+def job_table(jobs: Sequence[JobView], namespace: str) -> str:
     of_all = namespace == EVERY_NAMESPACE
     rows = (
         (
@@ -40,8 +45,7 @@ def show_jobs(jobs: Sequence[JobView], namespace: str) -> None:
         "Version",
         "Submitted",
     )
-    place = "" if of_all or namespace == DEFAULT else f' in namespace "{namespace}"'
-    show(table(headings, rows) or f"There are no jobs{place}; `roust job init` writes an example.")
+    return table(headings, rows)
 
 
 def show_job(

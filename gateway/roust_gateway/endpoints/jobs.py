@@ -1,5 +1,6 @@
 """Reading jobs, and acting on those that exist. A job's id may hold slashes, so its bare path is last."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -10,7 +11,7 @@ from roust_gateway.bodies import Body, decoded
 from roust_gateway.call import Call
 from roust_gateway.endpoints.submissions import register
 from roust_gateway.errors import HttpError
-from roust_gateway.listings import listing
+from roust_gateway.listings import Rows, listing
 from roust_gateway.routes import Routes
 from roust_gateway.shapes import jobs as shapes
 from roust_protocol import commands, queries
@@ -51,15 +52,14 @@ class _Target(Body):
 
 
 @routes.get("/v1/jobs")
-async def list_jobs(call: Call) -> object:
+async def job_stubs(call: Call, is_wanted: Callable[[JobView], bool] = lambda _: True) -> object:
     with_meta = call.flag("meta")
-    return await listing(
-        call,
-        queries.PageJobs(call.namespace),
-        Page[JobView],
-        lambda page: [[shapes.job_stub(view, call.index or 0, with_meta)] for view in page.rows],
-        shapes.job_fields,
-    )
+
+    def shape(page: Page[JobView]) -> Rows:
+        index = call.index or 0
+        return [[shapes.job_stub(view, index, with_meta)] if is_wanted(view) else [] for view in page.rows]
+
+    return await listing(call, queries.PageJobs(call.namespace), Page[JobView], shape, shapes.job_fields)
 
 
 @routes.get("/v1/job/{job:path}/summary")

@@ -1,18 +1,19 @@
 """Reading, draining and purging nodes."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from roust_gateway.bodies import Body, decoded
 from roust_gateway.call import Call
-from roust_gateway.listings import listing
+from roust_gateway.listings import Rows, listing
 from roust_gateway.routes import Routes
 from roust_gateway.shapes.common import Json
 from roust_gateway.shapes.nodes import node_resources, node_stub, whole_node
 from roust_protocol import commands
 from roust_protocol.model.records import Labels, Node
-from roust_protocol.queries import GetNode, ListNodes, PageNodes
+from roust_protocol.queries import GetNode, PageNodes
 from roust_protocol.views import NodeView, Page
 
 routes = Routes()
@@ -26,6 +27,7 @@ class _Drain(Body):
 
 class _DrainSpec(Body):
     deadline: Annotated[int, Meta(le=2**31 * 10**9)] = 0  # nanoseconds; 0 is none, and less is at once
+    ignore_system_jobs: bool = False
 
 
 class _Eligibility(Body):
@@ -33,24 +35,17 @@ class _Eligibility(Body):
 
 
 @routes.get("/v1/nodes")
-async def list_nodes(call: Call) -> object:
+async def node_stubs(call: Call, is_wanted: Callable[[Node], bool] = lambda _: True) -> object:
     with_resources, with_os = call.flag("resources"), call.flag("os")
 
     def stub(node: Node) -> Json:
         os = {"Attributes": {"os.name": node.fingerprint.attributes.get("os.name", "")}} if with_os else {}
         return node_stub(node) | os | (node_resources(node) if with_resources else {})
 
-    return await listing(
-        call, PageNodes(), Page[Node], lambda page: [[stub(n)] for n in page.rows], whole_node
-    )
+    def shape(page: Page[Node]) -> Rows:
+        return [[stub(node)] if is_wanted(node) else [] for node in page.rows]
 
-
-@routes.get("/v1/node/pools")
-async def list_pools(call: Call) -> object:
-    """A pool exists by having a node."""
-    views = await call.watch(ListNodes(), list[NodeView])
-    pools = sorted({"all", "default", *(view.node.fingerprint.pool for view in views)})
-    return [{"Name": pool, "Description": ""} for pool in pools if pool.startswith(call.text("prefix"))]
+    return await listing(call, PageNodes(), Page[Node], shape, whole_node)
 
 
 @routes.get("/v1/node/{id}")
@@ -63,9 +58,10 @@ async def drain(call: Call) -> object:
     body, node = await call.body(_Drain), call.part("id")
     if body.drain_spec is None:
         return await _act(call, commands.CancelDrain(node, not body.mark_eligible, body.meta))
-    deadline = decoded(_DrainSpec, body.drain_spec).deadline / 1e9
+    spec = decoded(_DrainSpec, body.drain_spec)
+    deadline = spec.deadline / 1e9 if spec.deadline > 0 else None
     return await _act(
-        call, commands.DrainNode(node, deadline if deadline > 0 else None, deadline < 0, body.meta)
+        call, commands.DrainNode(node, deadline, spec.deadline < 0, body.meta, spec.ignore_system_jobs)
     )
 
 

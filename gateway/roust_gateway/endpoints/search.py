@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from roust_gateway.shapes.common import Json
 from roust_protocol import queries
 from roust_protocol.errors import Denied, quoted
 from roust_protocol.model.records import Alloc, Evaluation, Namespace, Node
+from roust_protocol.model.scheduling import NodePool
 from roust_protocol.views import JobView, Page, Rollout
 
 routes = Routes()
@@ -32,7 +34,7 @@ class _Search(Body):
 
 
 class _Context(NamedTuple):
-    query: Callable[[str], queries.Paged] | None  # given the namespace; namespaces come whole
+    query: Callable[[str], queries.Paged | queries.ListNamespaces | queries.ListNodePools]  # by namespace
     row: type
     id: Callable[[Any], str] = lambda row: row.id
     names: Callable[[Any], Iterator[_Named]] | None = None
@@ -56,13 +58,20 @@ def _namespace_names(namespace: Namespace) -> Iterator[_Named]:
     yield "namespaces", namespace.name, []
 
 
+def _pool_names(pool: NodePool) -> Iterator[_Named]:
+    yield "node_pools", pool.name, []
+
+
 _CONTEXTS = {
     "jobs": _Context(queries.PageJobs, JobView, lambda job: job.key.id, _job_names),
     "allocs": _Context(queries.PageAllocs, Alloc, names=_alloc_names),
     "nodes": _Context(lambda _: queries.PageNodes(), Node, names=_node_names),
     "evals": _Context(queries.PageEvaluations, Evaluation),
     "deployment": _Context(queries.PageRollouts, Rollout),
-    "namespaces": _Context(None, Namespace, lambda namespace: namespace.name, _namespace_names),
+    "namespaces": _Context(
+        lambda _: queries.ListNamespaces(), Namespace, attrgetter("name"), _namespace_names
+    ),
+    "node_pools": _Context(lambda _: queries.ListNodePools(), NodePool, attrgetter("name"), _pool_names),
 }
 
 
@@ -107,10 +116,11 @@ async def _contexts(call: Call, search: _Search) -> list[tuple[str, _Context]]:
 async def _rows(call: Call, search: _Search, context: _Context, prefix: str, most: int) -> list[Any]:
     """A search of everything passes over what the token may not read."""
     with suppress(*(Denied,) if search.context == "all" else ()):
-        if context.query is None:
-            namespaces = await call.watch(queries.ListNamespaces(), list[Namespace])
-            return [namespace for namespace in namespaces if namespace.name.startswith(prefix)]
-        query, rows = replace(context.query(call.namespace), prefix=prefix), list[Any]()
+        asked = context.query(call.namespace)
+        if not isinstance(asked, queries.Paged):
+            whole = await call.watch(asked, list[context.row])  # type: ignore[name-defined]
+            return [row for row in whole if context.id(row).startswith(prefix)]
+        query, rows = replace(asked, prefix=prefix), list[Any]()
         while len(rows) < most:
             query = replace(query, limit=min(most - len(rows), queries.MAX_PAGE))
             page = await call.watch(cast(queries.Query, query), Page[context.row])  # type: ignore[name-defined]

@@ -24,12 +24,12 @@ routes = Routes()
 _parser = ThreadPoolExecutor(1)  # one at a time leaves half of the processor to all else
 
 
-class _WithJob(Body):
+class WithJob(Body):
     job: dict[str, Any] | None = None
     namespace: str = ""
 
 
-class _Registration(_WithJob):
+class _Registration(WithJob):
     enforce_index: bool = False
     job_modify_index: Count = 0
     preserve_counts: bool = False
@@ -54,9 +54,7 @@ class _Parsing(Body):
 @routes.put("/v1/jobs")
 async def register(call: Call) -> object:
     body = await call.body(_Registration)
-    job = _job_in(body, call)
-    if "job" in call.http.path_params and job.id != call.part("job"):
-        raise HttpError(400, f"Job ID does not match name: the body has {quoted(job.id)}")
+    job = job_in(body, call)
     if body.preserve_resources:
         raise HttpError(400, "PreserveResources is not supported; write the resources into the job")
     if body.eval_priority:
@@ -72,9 +70,9 @@ async def register(call: Call) -> object:
 @routes.put("/v1/validate/job")
 async def validate(call: Call) -> object:
     await call.client.own_token()
-    body, problems, warnings = await call.body(_WithJob), list[str](), list[str]()
+    body, problems, warnings = await call.body(WithJob), list[str](), list[str]()
     try:
-        warnings += map(str, check_job(_job_in(body, call)))
+        warnings += map(str, check_job(job_in(body, call)))
     except SpecError as error:
         problems += map(str, error.problems)
     return {
@@ -98,11 +96,14 @@ def _parsed(body: _Parsing) -> object:
     return parse_job(body.text, variables=body.variables, canonicalize=body.canonicalize)
 
 
-def _job_in(body: _WithJob, call: Call) -> Job:
+def job_in(body: WithJob, call: Call) -> Job:
     """As in Nomad, the request's namespace overrides the job's."""
     if body.job is None:
         raise HttpError(400, 'Job must be specified: send {"Job": {...}}')
     data = body.job
     if namespace := call.text("namespace") or body.namespace:
         data = {key: value for key, value in data.items() if key.lower() != "namespace"}
-    return decode_job(data, namespace=namespace or call.namespace)
+    job = decode_job(data, namespace=namespace or call.namespace)
+    if "job" in call.http.path_params and job.id != call.part("job"):
+        raise HttpError(400, f"Job ID does not match name: the body has {quoted(job.id)}")
+    return job

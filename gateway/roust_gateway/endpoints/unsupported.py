@@ -1,4 +1,4 @@
-"""Paths of Nomad's that roust lacks, and that would otherwise be read as the id of a job or node."""
+"""Paths of Nomad's that roust lacks, and that would otherwise be read as the id of a job."""
 
 from starlette.websockets import WebSocket
 
@@ -17,7 +17,6 @@ routes = Routes()
 @routes.delete("/v1/job/{job:path}/versions/{tag}/tag")
 @routes.get("/v1/job/{job:path}/services")
 @routes.get("/v1/job/{job:path}/actions")
-@routes.get("/v1/node/pool/{pool:path}")
 async def refuse(call: Call) -> object:
     raise unsupported(call.http)
 

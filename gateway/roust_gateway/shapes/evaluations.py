@@ -41,7 +41,7 @@ def evaluation_rows(evaluation: Evaluation) -> list[Json]:
         "DeploymentID": evaluation.rollout,
         "Status": _STATUSES.get(evaluation.status, "complete"),
         "StatusDescription": "; ".join(map(str, evaluation.waits)),
-        "FailedTGAllocs": {wait.group.name: _placement_failure(wait) for wait in lacking} or None,
+        "FailedTGAllocs": {wait.group.name: placement_failure(wait) for wait in lacking} or None,
         "QueuedAllocations": {wait.group.name: wait.missing for wait in lacking} or None,
         "BlockedEval": twin_of(evaluation.id) if lacking else "",
         "PreviousEval": "",
@@ -65,7 +65,7 @@ def twin(shown: Json) -> Json:
     }
 
 
-def _placement_failure(wait: NoRoom) -> Json:
+def placement_failure(wait: NoRoom) -> Json:
     filtered = sum(wait.ruled_out.values())
     return {
         "NodesEvaluated": wait.nodes,

@@ -78,5 +78,5 @@ def _strategy(drain: DrainNote) -> Json:
         "Deadline": -1 if drain.forced else allowed,
         "ForceDeadline": date(drain.deadline) or NO_TIME,
         "StartedAt": date(drain.started_at),
-        "IgnoreSystemJobs": False,
+        "IgnoreSystemJobs": drain.ignore_system,
     }
