@@ -4,18 +4,19 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from roust_protocol.model.job import Amounts, JobKey, JobType
+from roust_protocol.model.job import Amounts, JobKey, JobType, Parameterized, Periodic
 from roust_protocol.model.members import Server
 from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, GroupRollout, JobVersion, Node
 from roust_protocol.queries import EventTopic
 
 Row = TypeVar("Row")
+JobStatus = Literal["pending", "running", "dead"]
 
 
 class GroupSummary(Struct):
     """A group's allocs by status. Finished allocs count until they are collected."""
 
-    desired: int = 0
+    desired: int = 0  # its count; for a system or sysbatch job, the nodes that have it or should
     queued: int = 0  # wanted, but no node has room
     pending: int = 0
     running: int = 0
@@ -27,6 +28,14 @@ class GroupSummary(Struct):
     unhealthy: int = 0  # on the current version, and failed or known to be unhealthy
 
 
+class Children(Struct, frozen=True):
+    """The jobs that a periodic or parameterized job has launched, by status, until they are collected."""
+
+    pending: int = 0
+    running: int = 0
+    dead: int = 0
+
+
 class JobView(Struct, frozen=True):
     key: JobKey
     name: str
@@ -36,7 +45,7 @@ class JobView(Struct, frozen=True):
     version: int
     submitted_at: float
     submitted_by: str
-    status: Literal["pending", "running", "dead"]
+    status: JobStatus
     stopped: bool
     groups: dict[str, GroupSummary]
     evaluation: Evaluation | None  # the open one
@@ -47,6 +56,20 @@ class JobView(Struct, frozen=True):
     check_index: int = 1  # when it last got a version or was stopped
     created_index: int = 1
     modified_index: int = 1  # when it last got a version, was stopped, or finished
+    parent: str = ""  # the id of the job that launched it
+    dispatched: bool = False
+    periodic: Periodic | None = None
+    parameterized: Parameterized | None = None
+    after: tuple[str, ...] = ()
+    children: Children | None = None  # if it launches jobs
+
+    @property
+    def is_batch(self) -> bool:
+        return self.type in ("batch", "sysbatch")
+
+    @property
+    def per_node(self) -> bool:
+        return self.type in ("system", "sysbatch")
 
 
 class JobDetail(Struct, frozen=True):
@@ -60,7 +83,7 @@ class AllocDetail(Struct, frozen=True):
 
 
 class Rollout(Struct, frozen=True):
-    """A service job's way to health on one version. Nomad calls it a deployment."""
+    """A service or system job's way to health on one version. Nomad calls it a deployment."""
 
     id: str
     job: JobKey

@@ -1,9 +1,11 @@
 """Jobs and their rollouts, summed up."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 from roust_protocol.model.records import JobVersion
-from roust_protocol.views import GroupSummary, JobDetail, JobView, Rollout
+from roust_protocol.views import Children, GroupSummary, JobDetail, JobView, Rollout
 from roust_protocol.waits import NoRoom
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
@@ -18,7 +20,7 @@ _ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed
 }
 
 
-def job_view(job: JobState) -> JobView:
+def job_view(job: JobState, children: Iterable[JobState] = ()) -> JobView:
     spec, head, evaluation = job.spec, job.head, job.open_evaluation
     groups = {group.name: GroupSummary(desired=0 if head.stopped else group.count) for group in spec.groups}
     for (name, _, alloc_status), count in job.census.items():
@@ -33,11 +35,6 @@ def job_view(job: JobState) -> JobView:
     for wait in evaluation.waits if evaluation else ():
         if isinstance(wait, NoRoom) and not wait.for_update:
             groups[wait.group.name].queued += wait.missing
-    status: Literal["pending", "running", "dead"] = "pending"
-    if job.is_dead:
-        status = "dead"
-    elif any(summary.pending or summary.running or summary.unknown for summary in groups.values()):
-        status = "running"
     current = job.current
     return JobView(
         head.key,
@@ -48,7 +45,7 @@ def job_view(job: JobState) -> JobView:
         head.version,
         current.submitted_at,
         current.submitted_by,
-        status,
+        job.status,
         head.stopped,
         groups,
         evaluation,
@@ -59,11 +56,17 @@ def job_view(job: JobState) -> JobView:
         job.check_index,
         head.created_index,
         head.modified_index,
+        spec.parent,
+        spec.dispatched,
+        spec.periodic,
+        spec.parameterized,
+        spec.after,
+        Children(**Counter(child.status for child in children)) if spec.is_parent else None,
     )
 
 
-def job_detail(job: JobState, version: JobVersion) -> JobDetail:
-    return JobDetail(job_view(job), version)
+def job_detail(job: JobState, version: JobVersion, children: Iterable[JobState] = ()) -> JobDetail:
+    return JobDetail(job_view(job, children), version)
 
 
 def rollout_view(job: JobState, version: JobVersion) -> Rollout:

@@ -2,6 +2,7 @@
 
 from roust_protocol.model.job import Job
 from roust_protocol.model.records import Alloc, AllocStatus, Evaluation, JobHead, JobVersion, Submission
+from roust_protocol.views import JobStatus
 from roust_server.state.group_state import GroupState, count_in
 
 
@@ -33,7 +34,15 @@ class JobState:
 
     @property
     def is_dead(self) -> bool:
-        return self.head.finished_at is not None and not self.open_evaluation
+        launches = self.spec.is_parent and not self.head.stopped
+        return self.head.finished_at is not None and not (self.open_evaluation or launches)
+
+    @property
+    def status(self) -> JobStatus:
+        if self.is_dead:
+            return "dead"
+        is_active = any(status in ("pending", "running", "unknown") for _, _, status in self.census)
+        return "running" if is_active or self.spec.is_parent else "pending"
 
     @property
     def is_over(self) -> bool:
