@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from roust_protocol.model.declaration import Block, Field
 from roust_protocol.model.networking import Network
 
-_PICK_NODES = "choose nodes with the job's datacenters or node_pool"
+TRUE = ("true", "True", "TRUE", "t", "T", "1")
+FALSE = ("false", "False", "FALSE", "f", "F", "0")
 
 
 class Constraint(Block, frozen=True, kw_only=True):
@@ -14,6 +15,9 @@ class Constraint(Block, frozen=True, kw_only=True):
     attribute: Annotated[str, Field(json="LTarget")] = ""
     operator: Annotated[str, Field(json="Operand", unset="default")] = "="
     value: Annotated[str, Field(json="RTarget")] = ""
+
+    def __str__(self) -> str:
+        return f"{self.attribute} {self.operator} {self.value}".strip()
 
 
 class Affinity(Constraint, frozen=True, kw_only=True):
@@ -29,13 +33,13 @@ class Target(Block, frozen=True, kw_only=True):
 
 class Spread(Block, frozen=True, kw_only=True):
     attribute: Annotated[str, Field(unset="zero")]
-    weight: Annotated[int, Field(maximum=100)] = 50
+    weight: Annotated[int, Field(minimum=1, maximum=100)] = 50
     targets: Annotated[tuple[Target, ...], Field(hcl="target", json="SpreadTarget")] = ()
 
 
-Constraints = Annotated[tuple[Constraint, ...], Field(hcl="constraint", in_place=True, later=_PICK_NODES)]
-Affinities = Annotated[tuple[Affinity, ...], Field(hcl="affinity", later=_PICK_NODES)]
-Spreads = Annotated[tuple[Spread, ...], Field(hcl="spread", later="run a job in each datacenter or pool")]
+Constraints = Annotated[tuple[Constraint, ...], Field(hcl="constraint", in_place=True)]
+Affinities = Annotated[tuple[Affinity, ...], Field(hcl="affinity", in_place=True)]
+Spreads = Annotated[tuple[Spread, ...], Field(hcl="spread", in_place=True)]
 
 
 class Device(Block, frozen=True, kw_only=True):
@@ -51,9 +55,9 @@ class Resources(Block, frozen=True, kw_only=True):
     cpu: Annotated[int, Field(json="CPU", minimum=1)] = 100
     memory: Annotated[int, Field(json="MemoryMB", minimum=10)] = 300
     iops: Annotated[int, Field(json="IOPS", in_place=True, deprecated="it has no effect; remove it")] = 0
-    cores: Annotated[int, Field(later="ask for cpu, in MHz")] = 0
-    memory_max: Annotated[int, Field(json="MemoryMaxMB", minimum=-1, later="raise memory")] = 0
-    devices: Annotated[tuple[Device, ...], Field(hcl="device", later=_PICK_NODES)] = ()
+    cores: int = 0
+    memory_max: Annotated[int, Field(json="MemoryMaxMB", minimum=-1)] = 0
+    devices: Annotated[tuple[Device, ...], Field(hcl="device")] = ()
     disk: Annotated[int, Field(json="DiskMB", never="set the group's ephemeral_disk.size")] = 0
     networks: Annotated[tuple[Network, ...], Field(hcl="network", never="give the task its port in env")] = ()
     numa: Annotated[Any, Field(json="NUMA", never="start the command through numactl")] = None

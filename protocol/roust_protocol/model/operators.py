@@ -1,0 +1,78 @@
+"""What the operators of constraints and affinities mean."""
+
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache, partial
+from typing import Any
+
+from roust_protocol.model.versions import satisfies
+
+EQUAL = ("=", "==", "is")
+UNEQUAL = ("!=", "not")
+PRESENCE = ("is_set", "is_not_set")
+DISTINCT = ("distinct_hosts", "distinct_property")  # they count allocs, so no node meets them by itself
+
+MAX_PATTERN_SIZE = 1000  # in RE2's instructions: about one a character, times any count of repeats
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+
+
+def holds(operation: str, left: str | None, right: str | None) -> bool:
+    """None stands for what the node lacks. It differs from every value, and meets nothing else."""
+    if operation in PRESENCE:
+        return (left is not None) == (operation == "is_set")
+    if operation in UNEQUAL:
+        return left != right
+    if left is None or right is None:
+        return False
+    try:
+        return _TESTS[operation](left, right)
+    except ValueError:  # a bad pattern or requirement that came from the node
+        return False
+
+
+@lru_cache(maxsize=128)
+def compiled_pattern(text: str) -> Any:
+    """Raises ValueError for a bad one. RE2 never backtracks, so a match costs at most size times length."""
+    import re2  # noqa: PLC0415
+
+    options = re2.Options()
+    options.log_errors, options.never_capture, options.max_mem = False, True, 1 << 20
+    try:
+        pattern = re2.compile(text.encode(), options)
+    except re2.error as error:
+        raise ValueError(error.args[0].decode(errors="replace").partition(":")[0]) from None
+    if pattern.programsize > MAX_PATTERN_SIZE:
+        raise ValueError("pattern too large")
+    return pattern
+
+
+def _ordered(compare: Callable[[Any, Any], bool], left: str, right: str) -> bool:
+    if _NUMBER.fullmatch(left) and _NUMBER.fullmatch(right):
+        return compare(Decimal(left), Decimal(right))
+    return compare(left, right)
+
+
+@lru_cache(maxsize=128)
+def _members(text: str) -> frozenset[str]:
+    return frozenset(map(str.strip, text.split(",")))
+
+
+_TESTS: dict[str, Callable[[str, str], bool]] = {
+    **dict.fromkeys(EQUAL, operator.eq),
+    "<": partial(_ordered, operator.lt),
+    "<=": partial(_ordered, operator.le),
+    ">": partial(_ordered, operator.gt),
+    ">=": partial(_ordered, operator.ge),
+    "regexp": lambda left, right: compiled_pattern(right).search(left.encode()) is not None,
+    "version": partial(satisfies, semver=False),
+    "semver": partial(satisfies, semver=True),
+    **dict.fromkeys(
+        ("set_contains", "set_contains_all"), lambda left, right: _members(left) >= _members(right)
+    ),
+    "set_contains_any": lambda left, right: not _members(left).isdisjoint(_members(right)),
+}
+
+COMPARISONS = (*_TESTS, *UNEQUAL, *PRESENCE)
