@@ -21,6 +21,10 @@ from roust_protocol.model.storage import Logs as Logs
 from roust_protocol.model.unplanned import NOMADS_OWN_IDENTITY, Consul, CsiPlugin, Identity, Scaling, Vault
 
 MAX_COUNT = 50_000
+MAX_PAYLOAD_BYTES = 16 * 1024
+
+# What follows the parent's id in a child's.
+PERIODIC_CHILD, DISPATCHED_CHILD = "/periodic-", "/dispatch-"
 
 Amount = Annotated[int, Meta(ge=0, le=2**48)]
 
@@ -184,6 +188,10 @@ class Periodic(Block, frozen=True, kw_only=True):
     prohibit_overlap: bool = False
     enabled: bool = True
 
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return self.crons or ((self.cron,) if self.cron else ())
+
 
 class Parameterized(Block, frozen=True, kw_only=True):
     payload: Annotated[Literal["optional", "required", "forbidden"], Field(unset="zero")] = "optional"
@@ -264,7 +272,8 @@ class Job(Block, frozen=True, kw_only=True):
         return next((group for group in self.groups if group.name == name), None)
 
     def meta_of(self, group: Group, task: Task) -> dict[str, str]:
-        return self.meta | group.meta | task.meta
+        optional = self.parameterized.meta_optional if self.parameterized else ()
+        return dict.fromkeys(optional, "") | self.meta | group.meta | task.meta
 
     def restart_of(self, group: Group, task: Task | None = None) -> Restart:
         return (task and task.restart) or group.restart or DEFAULT_RESTART[self.type]

@@ -1,18 +1,20 @@
 """The rules of a job that no single declaration can state."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from roust_protocol.durations import format_duration
 from roust_protocol.errors import quoted
 from roust_protocol.model.findings import FieldPath, Finding, Findings, subject_of
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Migrate, Reschedule, Restart, Task, Update
+from roust_protocol.model.launch_rules import check_launching
 from roust_protocol.model.progress import MAX_TASKS
 from roust_protocol.model.rights import NAMESPACE
 from roust_protocol.model.signals import signal_named
 
 MAX_GROUPS = 1000
 MAX_NAME_BYTES = 128  # leaves room for the suffixes of a task's files
+MAX_CHILD_ID_BYTES = 256
 MAX_EXEC_BYTES = 128 * 1024 - 1  # what Linux takes for one argument or one NAME=value
 MIN_SELF_STOP = 5.0
 
@@ -20,7 +22,8 @@ _CONTROL = re.compile("[\1-\x1f\x7f-\x9f]")
 
 
 def check_rules(job: Job) -> Findings:
-    yield from _check_name(job.id, "the job's id", ("id",))
+    longest = MAX_CHILD_ID_BYTES if job.parent else MAX_NAME_BYTES
+    yield from _check_name(job.id, "the job's id", ("id",), longest)
     if " " in job.id:
         yield Finding(("id",), "the job's id holds a space", 'write "-" or "_" in its place')
     if job.name:
@@ -39,6 +42,11 @@ def check_rules(job: Job) -> Findings:
     yield from _check_members(job.groups, "group", MAX_GROUPS, ("groups",))
     yield from _check_variable_names(job.meta, ("meta",))
     yield from _check_policies(job, job, ())
+    yield from check_launching(job)
+    for index, other in enumerate(job.after):
+        yield from _check_name(other, "an id in after", ("after", index), MAX_CHILD_ID_BYTES)
+    for field in ("meta_required", "meta_optional") if job.parameterized else ():
+        yield from _check_variable_names(getattr(job.parameterized, field), ("parameterized", field))
     for index, group in enumerate(job.groups):
         yield from _check_group(job, group, ("groups", index))
 
@@ -98,16 +106,16 @@ def _check_members(members: Sequence[Group | Task], noun: str, limit: int, path:
         seen.add(member.name)
 
 
-def _check_name(name: str, subject: str, path: FieldPath) -> Findings:
+def _check_name(name: str, subject: str, path: FieldPath, longest: int = MAX_NAME_BYTES) -> Findings:
     if not name.strip():
         yield Finding(path, f"{subject} is empty", "give it one")
     elif found := _CONTROL.search(name):
         yield Finding(path, f"{subject} holds the control character U+{ord(found[0]):04X}", "remove it")
-    elif _bytes_in(name) > MAX_NAME_BYTES:
-        yield Finding(path, f"{subject} is longer than {MAX_NAME_BYTES} bytes", "shorten it")
+    elif _bytes_in(name) > longest:
+        yield Finding(path, f"{subject} is longer than {longest} bytes", "shorten it")
 
 
-def _check_variable_names(variables: dict[str, str], path: FieldPath) -> Findings:
+def _check_variable_names(variables: Iterable[str], path: FieldPath) -> Findings:
     for key in variables:
         if not key or "=" in key:
             cause = f"the {path[-1]} key {quoted(key)} cannot name an environment variable"

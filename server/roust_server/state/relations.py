@@ -1,21 +1,95 @@
 """How jobs stand to each other, and to the nodes."""
 
-from roust_protocol.model.job import JobKey
+from collections.abc import Collection
+from typing import Literal, NamedTuple, get_args
+
+from roust_protocol.model.job import PERIODIC_CHILD, JobKey
+from roust_protocol.model.records import Alloc
 from roust_server.state.job_state import JobState
+
+ChildStatus = Literal["pending", "running", "dead"]
+
+# A parent, which may have been purged, and what the children on one shelf have in common.
+_Shelf = tuple[JobKey, ChildStatus | Literal["token", "purged"], str]
+
+
+class _Child(NamedTuple):
+    parent: JobKey
+    status: ChildStatus
+    token: str
+
+    @property
+    def shelves(self) -> list[_Shelf]:
+        by_status: _Shelf = (self.parent, self.status, "")
+        return [by_status, (self.parent, "token", self.token)] if self.token else [by_status]
 
 
 class Relations:
     def __init__(self) -> None:
         self.per_node: dict[JobKey, None] = {}  # system and sysbatch jobs that are not stopped
+        self._children: dict[JobKey, _Child] = {}
+        self._shelves: dict[_Shelf, set[str]] = {}  # of the ids of children, or of their purged allocs
+
+    def fork(self) -> "Relations":
+        twin = Relations()
+        twin.per_node, twin._children = self.per_node.copy(), self._children.copy()
+        twin._shelves = {shelf: ids.copy() for shelf, ids in self._shelves.items()}
+        return twin
+
+    def children(self, parent: JobKey, status: ChildStatus) -> Collection[str]:
+        """Their ids, in no particular order."""
+        return self._shelves.get((parent, status, ""), ())
+
+    def child_counts(self, parent: JobKey) -> dict[ChildStatus, int]:
+        return {status: len(self.children(parent, status)) for status in get_args(ChildStatus)}
+
+    def child_with_token(self, parent: JobKey, token: str) -> str | None:
+        return min(self._shelves.get((parent, "token", token), ()), default=None)
+
+    def purged_runs(self, parent: JobKey) -> Collection[str]:
+        """The ids of allocs that are still alive, though the launch that they belong to was purged."""
+        return self._shelves.get((parent, "purged", ""), ())
 
     def put(self, job: JobState) -> None:
-        """Whenever the job's head or a version changes. Its current version may have yet to come."""
+        """Whenever its head, a version or an evaluation changes. Its current version may have yet to come."""
         if job.head.version not in job.versions:
             return
-        if job.spec.type in ("system", "sysbatch") and not job.head.stopped:
-            self.per_node[job.head.key] = None
+        key, spec = job.head.key, job.spec
+        if spec.type in ("system", "sysbatch") and not (job.head.stopped or spec.is_parent):
+            self.per_node[key] = None
         else:
-            self.per_node.pop(job.head.key, None)
+            self.per_node.pop(key, None)
+        if self._children:
+            self._forget_child(key)
+        if parent := spec.parent_key:
+            child = self._children[key] = _Child(parent, _status_of(job), spec.idempotency_token)
+            for shelf in child.shelves:
+                self._shelves.setdefault(shelf, set()).add(key.id)
+
+    def put_purged(self, alloc: Alloc) -> None:
+        if parent := alloc.job.id.rpartition(PERIODIC_CHILD)[0]:
+            shelf: _Shelf = (JobKey(alloc.job.namespace, parent), "purged", "")
+            self._shelves.setdefault(shelf, set()).add(alloc.id)
+            if not alloc.live:
+                self._take_off(shelf, alloc.id)
 
     def remove(self, job: JobState) -> None:
         self.per_node.pop(job.head.key, None)
+        self._forget_child(job.head.key)
+
+    def _forget_child(self, key: JobKey) -> None:
+        if child := self._children.pop(key, None):
+            for shelf in child.shelves:
+                self._take_off(shelf, key.id)
+
+    def _take_off(self, shelf: _Shelf, member: str) -> None:
+        self._shelves[shelf].remove(member)
+        if not self._shelves[shelf]:
+            del self._shelves[shelf]
+
+
+def _status_of(job: JobState) -> ChildStatus:
+    if job.is_dead:
+        return "dead"
+    is_unplaced = job.open_evaluation and not (job.allocs or job.head.held or job.spec.is_parent)
+    return "pending" if is_unplaced else "running"
