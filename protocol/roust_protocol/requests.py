@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
-from roust_protocol.commands import Command
+from roust_protocol.commands import Command, RunJob
 from roust_protocol.message import Message
 from roust_protocol.model.progress import Count, Text
 from roust_protocol.model.receipts import Failure
@@ -19,7 +19,13 @@ class ReadBackup(Message, frozen=True):
     start: Count = 0
 
 
-Body = Command | Query | ReadEvents | NodeRequest | ReadBackup
+class PlanJob(Message, frozen=True):
+    """A JobPlan of what the command would do. Nothing is changed."""
+
+    run: RunJob
+
+
+Body = Command | Query | ReadEvents | NodeRequest | ReadBackup | PlanJob
 
 
 class Request(Struct, frozen=True, omit_defaults=True):

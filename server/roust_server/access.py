@@ -84,6 +84,8 @@ def _needs(body: requests.Body) -> _Need:
             | commands.ForceLaunch()
         ):
             return ("submit-job",), body.job.namespace
+        case requests.PlanJob():
+            return _needs(body.run)
         case commands.ScaleJob():  # whoever may submit the job could change its count that way
             return ("scale-job", "submit-job"), body.job.namespace
         case commands.ActOnAlloc():

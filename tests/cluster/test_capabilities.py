@@ -65,6 +65,7 @@ def rows(cluster, namespace="default"):
         (c.ActOnAlloc(namespace, "web[0]", "restart"), {"alloc-lifecycle"}),
         (c.ActOnAlloc(namespace, "web[0]", "stop"), {"alloc-lifecycle"}),
         (c.RunJob(replace(cluster.job("web"), namespace=namespace, priority=7)), {"submit-job"}),
+        (r.PlanJob(c.RunJob(replace(cluster.job("web"), namespace=namespace))), {"submit-job"}),
         (c.ScaleJob(web, "", 2), {"scale-job", "submit-job"}),
         (c.RevertJob(web, 0), {"submit-job"}),
         (c.EvaluateJob(web), {"submit-job"}),

@@ -6,7 +6,7 @@ from functools import partial
 from roust_protocol.commands import CollectGarbage, Command, EnrolNode
 from roust_protocol.errors import Denied
 from roust_protocol.node_requests import NodeRequest
-from roust_protocol.requests import ReadBackup
+from roust_protocol.requests import PlanJob, ReadBackup
 from roust_server.access import authorise
 from roust_server.events import Commanded, Event
 from roust_server.leader.backup_desk import BackupDesk
@@ -14,6 +14,7 @@ from roust_server.leader.calls import BUG, Answer, Call, failure_of
 from roust_server.leader.forwarding import forward
 from roust_server.leader.issuer import EarnsSecret, Issuer
 from roust_server.leader.outgoing import Outgoing
+from roust_server.leader.plan_desk import PlanDesk
 from roust_server.leader.query_desk import QueryDesk
 from roust_server.state.state import State
 
@@ -28,12 +29,14 @@ class ClientDesk:
         queries: QueryDesk,
         backups: BackupDesk,
         submit: Callable[[Event], bool],
+        plans: PlanDesk = None,  # type: ignore[assignment]
     ) -> None:
         self._state = state
         self._issuer = issuer
         self._queries = queries
         self._backups = backups
         self._submit = submit
+        self._plans = plans
         self._errands: list[Call] = []
         self._commands: list[tuple[Call, str | Denied]] = []  # each with its actor
 
@@ -44,6 +47,8 @@ class ClientDesk:
             self._commands.append((call, self._obey(call, body, now)))
         elif isinstance(body, _Errand):
             self._errands.append(call)
+        elif isinstance(body, PlanJob):
+            self._plans.hear(call, body.run, now)
         else:
             self._queries.hear(call, body, now)
 
@@ -58,6 +63,7 @@ class ClientDesk:
         for call in errands:
             yield self._attempt(call, partial(self._run_errand, call, now))
         yield from self._queries.outgoing(now)
+        yield from self._plans.outgoing(now) if self._plans else ()
 
     def _obey(self, call: Call, command: Command, now: float) -> str | Denied:
         try:

@@ -1,0 +1,132 @@
+"""Playing a cluster forward until it settles, with nodes that do at once and well all that they are told."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from roust_protocol.model.job import JobKey
+from roust_protocol.model.progress import Progress, TaskState
+from roust_protocol.model.records import Alloc
+from roust_protocol.waits import Preempting
+from roust_server.decide import decide
+from roust_server.events import Decision, EvaluationDue, Event, Moment, NodeReported
+from roust_server.state.changes import Change
+from roust_server.state.group_state import Standing
+from roust_server.state.state import State
+
+# Work is counted in records changed, and a look at a job counts as this many more.
+COST_OF_A_LOOK = 20
+PACED_LOOKS = 400  # beyond them, allocs no longer go a few at a time
+MAX_WORK = 600_000
+
+_IN_MOTION = (Standing.UNPROVEN, Standing.IDLE, Standing.LEAVING, Standing.RETIRING)
+_RUNNING = {"": TaskState("running")}
+_KILLED = {"": TaskState("dead", "killed")}
+
+
+class Agenda(Protocol):
+    def notice(self, decision: Decision) -> None: ...
+
+    def next_event(self, now: float) -> Event | None: ...
+
+
+class Forecast:
+    """It changes the state that it is given. Time stands still, so nothing fails, finishes or falls due."""
+
+    def __init__(self, fork: State, agenda: Agenda, now: float, slice_size: int) -> None:
+        self.state = fork
+        self.before: dict[str, Alloc | None] = {}  # every alloc that has changed, as it was; None if new
+        self.exact = True  # every step so far was as the leader would take it
+        self.cut_short = False
+        self.slice_size = slice_size
+        self._agenda = agenda
+        self._now = now
+        self._looks = self._work = 0
+        self._seen: dict[JobKey, None] = {}
+        self._open: dict[JobKey, None] = {}  # those of them that still wait for something
+        self._stopping: dict[str, None] = {}  # allocs whose nodes have yet to report
+        self._starting: dict[str, None] = {}
+
+    def happen(self, event: Event) -> Decision:
+        index, paced = self.state.index + 1, self._looks < PACED_LOOKS
+        decision = decide(self.state, event, Moment(index, self._now, b"forecast %d " % index, paced))
+        if decision.changes:
+            self.assume(decision.changes)
+            self._agenda.notice(decision)
+        if isinstance(event, EvaluationDue):
+            self._looks += 1
+            self.exact &= paced
+            self._follow(event.job)
+        return decision
+
+    def assume(self, changes: list[Change]) -> None:
+        """They are made with no decision, and wake no job."""
+        for change in changes:
+            if isinstance(change, Alloc):
+                self.before.setdefault(change.id, self.state.allocs.get(change.id))
+                self._expect_report(change)
+        self.state.apply(self.state.index + 1, changes)
+
+    def settle(self) -> Iterator[int]:
+        """Yields the work of each step, so that the caller can pause between any two."""
+        for event in self._events():
+            if self._work >= MAX_WORK:
+                self.cut_short, self.exact = True, False
+                return
+            work = len(self.happen(event).changes) + COST_OF_A_LOOK * isinstance(event, EvaluationDue)
+            self._work += work
+            yield work
+
+    def _events(self) -> Iterator[Event]:
+        """The scheduler is quicker than any node, and an exit comes sooner than proof of health."""
+        while True:
+            while isinstance(due := self._agenda.next_event(self._now), EvaluationDue):
+                yield due
+            if not (self._open and (expected := self._stopping or self._starting)):
+                return
+            yield from self._reports(expected)
+
+    def _reports(self, expected: dict[str, None]) -> Iterator[NodeReported]:
+        by_node: dict[str, dict[str, Progress]] = {}
+        for alloc_id in list(islice(expected, self.slice_size)):
+            del expected[alloc_id]
+            if (alloc := self.state.allocs.get(alloc_id)) and (progress := _next_progress(alloc)):
+                by_node.setdefault(alloc.node, {})[alloc_id] = progress
+        return (NodeReported(node, reports) for node, reports in by_node.items())
+
+    def _follow(self, key: JobKey) -> None:
+        """What the job may be waiting for had perhaps been under way before the forecast began."""
+        job = self.state.jobs.get(key)
+        if not (job and job.open_evaluation):
+            self._open.pop(key, None)
+            return
+        self._open[key] = None
+        self._take_up(key)
+        clearing = (n for w in job.open_evaluation.waits if isinstance(w, Preempting) for n in w.nodes)
+        for alloc in (alloc for node in clearing for alloc in self.state.on_node(node)):
+            self._expect_report(alloc)
+
+    def _take_up(self, key: JobKey) -> None:
+        if key not in self._seen:
+            self._seen[key] = None
+            for _, group in sorted(self.state.jobs[key].groups.items()):
+                for alloc in group.allocs(*_IN_MOTION):
+                    self._expect_report(alloc)
+
+    def _expect_report(self, alloc: Alloc) -> None:
+        if alloc.live and alloc.stopped_because:
+            self._stopping[alloc.id] = None
+        elif alloc.live and alloc.progress.healthy is None:
+            self._starting[alloc.id] = None
+
+
+def _next_progress(alloc: Alloc) -> Progress | None:
+    """An alloc that is known to be unhealthy stays so, and one that is out of reach says nothing."""
+    last = alloc.progress
+    if alloc.live and alloc.stopped_because:
+        return replace(last, revision=last.revision + 1, tasks=_KILLED)
+    if alloc.live and last.healthy is None:
+        return replace(last, revision=last.revision + 1, tasks=_RUNNING, healthy=True)
+    return None
