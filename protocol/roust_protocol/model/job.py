@@ -158,7 +158,7 @@ class Group(Block, frozen=True, kw_only=True):
     def ask(self) -> Amounts:
         """What one alloc of the group claims."""
         return Amounts(
-            cpu=sum(task.resources.cpu for task in self.tasks),
+            cpu=sum(task.resources.cpu for task in self.tasks if not task.resources.cores),
             memory=sum(task.resources.memory for task in self.tasks),
             disk=self.ephemeral_disk.size,
         )
@@ -212,7 +212,7 @@ DEFAULT_RESCHEDULE: dict[JobType, Reschedule] = {
     "batch": Reschedule(
         attempts=1, interval=24 * HOUR, delay=5.0, delay_function="constant", max_delay=0.0, unlimited=False
     ),
-    "system": Reschedule(unlimited=False),
+    "system": Reschedule(),
     "sysbatch": Reschedule(unlimited=False),
 }
 
@@ -254,6 +254,15 @@ class Job(Block, frozen=True, kw_only=True):
     @property
     def key(self) -> JobKey:
         return JobKey(self.namespace, self.id)
+
+    @property
+    def is_batch(self) -> bool:
+        """Its tasks run to an end."""
+        return self.type in ("batch", "sysbatch")
+
+    @property
+    def per_node(self) -> bool:
+        return self.type in ("system", "sysbatch")
 
     @property
     def parent_key(self) -> JobKey | None:

@@ -4,13 +4,13 @@ from roust_protocol.errors import quoted
 from roust_protocol.model.findings import FieldPath, Finding, Findings
 from roust_protocol.model.job import Job, Parameterized, Periodic
 
-MAX_CRONS = 50
+MAX_CRONS = 32
 MAX_AFTER = 100
 
 
 def check_launching(job: Job) -> Findings:
     for name, block in (("periodic", job.periodic), ("parameterized", job.parameterized)):
-        if block and job.type not in ("batch", "sysbatch"):
+        if block and not job.is_batch:
             yield Finding((name,), f"a {job.type} job cannot be {name}", 'set type = "batch" or "sysbatch"')
     if job.periodic:
         yield from _check_periodic(job.periodic)

@@ -8,6 +8,7 @@ from roust_protocol.errors import quoted
 from roust_protocol.model.findings import FieldPath, Finding, Findings, subject_of
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Migrate, Reschedule, Restart, Task, Update
 from roust_protocol.model.launch_rules import check_launching
+from roust_protocol.model.placement_rules import check_placement
 from roust_protocol.model.progress import MAX_TASKS
 from roust_protocol.model.rights import NAMESPACE
 from roust_protocol.model.signals import signal_named
@@ -42,6 +43,7 @@ def check_rules(job: Job) -> Findings:
     yield from _check_members(job.groups, "group", MAX_GROUPS, ("groups",))
     yield from _check_variable_names(job.meta, ("meta",))
     yield from _check_policies(job, job, ())
+    yield from check_placement(job)
     yield from check_launching(job)
     for index, other in enumerate(job.after):
         yield from _check_name(other, "an id in after", ("after", index), MAX_CHILD_ID_BYTES)
@@ -67,6 +69,8 @@ def _check_group(job: Job, group: Group, path: FieldPath) -> Findings:
         yield Finding((*path, "disconnect", "stop_on_client_after"), cause, cure)
     for index, task in enumerate(group.tasks):
         yield from _check_task(group, task, (*path, "tasks", index))
+        if job.per_node:
+            yield from _check_per_node(job, task, (*path, "tasks", index))
 
 
 def _check_task(group: Group, task: Task, path: FieldPath) -> Findings:
@@ -135,7 +139,23 @@ def _bytes_in(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
+def _check_per_node(job: Job, owner: Job | Group | Task, path: FieldPath) -> Findings:
+    """No node is chosen over another."""
+    cause = f"a {job.type} job runs one alloc of a group on every node that suits it"
+    if isinstance(owner, Group) and owner.count > 1:
+        yield Finding((*path, "count"), f"{cause}, and count is {owner.count}", "set it to 1, or 0 for none")
+    for field, noun in (("affinities", "affinity"), ("spreads", "spread")):
+        if getattr(owner, field, ()):
+            yield Finding((*path, field, 0), f"{cause}, so it takes no {noun}", "use a constraint")
+    for index, constraint in enumerate(owner.constraints):
+        if constraint.operator == "distinct_property":
+            cure = "use a service or batch job with a count"
+            yield Finding((*path, "constraints", index), f"{cause}, so it takes no distinct_property", cure)
+
+
 def _check_policies(job: Job, owner: Job | Group, path: FieldPath) -> Findings:
+    if job.per_node:
+        yield from _check_per_node(job, owner, path)
     if owner.reschedule:
         yield from _check_reschedule(owner.reschedule, (*path, "reschedule"))
     if owner.update:
@@ -145,7 +165,7 @@ def _check_policies(job: Job, owner: Job | Group, path: FieldPath) -> Findings:
 
 
 def _check_pace(job: Job, pace: Update | Migrate, path: FieldPath) -> Findings:
-    if job.type in ("batch", "sysbatch"):
+    if job.is_batch or (job.per_node and isinstance(pace, Migrate)):
         yield Finding(path, f"a {job.type} job takes no {path[-1]} block", "remove it")
     elif pace.min_healthy_time >= pace.healthy_deadline:
         cause = (

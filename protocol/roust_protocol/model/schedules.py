@@ -113,7 +113,7 @@ def _patterns(line: str) -> tuple[_Pattern, ...]:
     second, minute, hour, day, month, weekday, year = _fields_of(line)
     month = _numbered(month, _MONTHS, 1)
     weekday = re.sub(r"(?<=[1-6])-0\b", "-7", _numbered(weekday, _WEEKDAYS, 0))  # sat-sun
-    workdays = [int(found[1]) for term in day.split(",") if (found := _WORKDAY_TERM.fullmatch(term))]
+    workdays = {int(found[1]) for term in day.split(",") if (found := _WORKDAY_TERM.fullmatch(term))}
     plain_days = ",".join(term for term in day.split(",") if not _WORKDAY_TERM.fullmatch(term))
     ways = [(f"{max(1, near - 2)}-{min(31, near + 2)}", "*", near) for near in workdays]
     if weekday != "*":

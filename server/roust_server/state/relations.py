@@ -5,17 +5,17 @@ from typing import Literal, NamedTuple, get_args
 
 from roust_protocol.model.job import PERIODIC_CHILD, JobKey
 from roust_protocol.model.records import Alloc
+from roust_protocol.views import Children, JobStatus
+from roust_server.state.forking import CopyOnWrite
 from roust_server.state.job_state import JobState
 
-ChildStatus = Literal["pending", "running", "dead"]
-
 # A parent, which may have been purged, and what the children on one shelf have in common.
-_Shelf = tuple[JobKey, ChildStatus | Literal["token", "purged"], str]
+_Shelf = tuple[JobKey, JobStatus | Literal["token", "purged"], str]
 
 
 class _Child(NamedTuple):
     parent: JobKey
-    status: ChildStatus
+    status: JobStatus
     token: str
 
     @property
@@ -28,20 +28,14 @@ class Relations:
     def __init__(self) -> None:
         self.per_node: dict[JobKey, None] = {}  # system and sysbatch jobs that are not stopped
         self._children: dict[JobKey, _Child] = {}
-        self._shelves: dict[_Shelf, set[str]] = {}  # of the ids of children, or of their purged allocs
+        self._shelves = CopyOnWrite[_Shelf, set[str]]()  # of the ids of children, or of their purged allocs
 
-    def fork(self) -> "Relations":
-        twin = Relations()
-        twin.per_node, twin._children = self.per_node.copy(), self._children.copy()
-        twin._shelves = {shelf: ids.copy() for shelf, ids in self._shelves.items()}
-        return twin
-
-    def children(self, parent: JobKey, status: ChildStatus) -> Collection[str]:
+    def children(self, parent: JobKey, status: JobStatus) -> Collection[str]:
         """Their ids, in no particular order."""
         return self._shelves.get((parent, status, ""), ())
 
-    def child_counts(self, parent: JobKey) -> dict[ChildStatus, int]:
-        return {status: len(self.children(parent, status)) for status in get_args(ChildStatus)}
+    def child_counts(self, parent: JobKey) -> Children:
+        return Children(**{status: len(self.children(parent, status)) for status in get_args(JobStatus)})
 
     def child_with_token(self, parent: JobKey, token: str) -> str | None:
         return min(self._shelves.get((parent, "token", token), ()), default=None)
@@ -55,7 +49,7 @@ class Relations:
         if job.head.version not in job.versions:
             return
         key, spec = job.head.key, job.spec
-        if spec.type in ("system", "sysbatch") and not (job.head.stopped or spec.is_parent):
+        if spec.per_node and not (job.head.stopped or spec.is_parent):
             self.per_node[key] = None
         else:
             self.per_node.pop(key, None)
@@ -64,12 +58,12 @@ class Relations:
         if parent := spec.parent_key:
             child = self._children[key] = _Child(parent, _status_of(job), spec.idempotency_token)
             for shelf in child.shelves:
-                self._shelves.setdefault(shelf, set()).add(key.id)
+                self._shelves.edit(shelf, set).add(key.id)
 
     def put_purged(self, alloc: Alloc) -> None:
         if parent := alloc.job.id.rpartition(PERIODIC_CHILD)[0]:
             shelf: _Shelf = (JobKey(alloc.job.namespace, parent), "purged", "")
-            self._shelves.setdefault(shelf, set()).add(alloc.id)
+            self._shelves.edit(shelf, set).add(alloc.id)
             if not alloc.live:
                 self._take_off(shelf, alloc.id)
 
@@ -83,12 +77,12 @@ class Relations:
                 self._take_off(shelf, key.id)
 
     def _take_off(self, shelf: _Shelf, member: str) -> None:
-        self._shelves[shelf].remove(member)
+        self._shelves.edit(shelf).remove(member)
         if not self._shelves[shelf]:
             del self._shelves[shelf]
 
 
-def _status_of(job: JobState) -> ChildStatus:
+def _status_of(job: JobState) -> JobStatus:
     if job.is_dead:
         return "dead"
     is_unplaced = job.open_evaluation and not (job.allocs or job.head.held or job.spec.is_parent)
