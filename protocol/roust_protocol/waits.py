@@ -54,13 +54,14 @@ class Staggered(_Wait, frozen=True):
 
 
 class AwaitingJob(_Wait, frozen=True):
-    """The waiting job is looked at again whenever the other's head or version changes."""
+    """The waiting job is looked at again whenever the other changes."""
 
     job: JobKey
     goal: str  # such as "be healthy"
+    why: str = ""
 
     def __str__(self) -> str:
-        return f'waiting for job "{self.job}" to {self.goal}'
+        return f'waiting for job "{self.job}" to {self.goal}' + (f": {self.why}" if self.why else "")
 
 
 class NextLaunch(_Wait, frozen=True):

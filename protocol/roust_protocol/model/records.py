@@ -125,6 +125,8 @@ class JobHead(Record, frozen=True):
     modified_index: int = 1
     stopped_index: int = 0
     launched_through: float | None = None  # a periodic job owes no launch for this time or an earlier one
+    launched_in: int = 0  # the incarnation that set `launched_through`
+    awaited: tuple[str, ...] = ()  # the jobs of its `after` that it is still held for
 
 
 class Action(Struct, frozen=True, omit_defaults=True, gc=False):
