@@ -51,8 +51,8 @@ class JobPlan(Struct, frozen=True, kw_only=True):
     preempted: int  # allocs of other jobs
     preemptions: list[Move]  # those of them that the token may read
     waits: list[Wait]  # what the job would be left waiting for
-    warnings: list[str]
-    exact: bool  # False if it was too long to play step by step: the nodes chosen may differ
+    warnings: tuple[str, ...]  # about the job
+    caveats: list[str]  # about the plan: where it is rough, or leaves something out
 
     @property
     def changes_allocs(self) -> bool:

@@ -76,13 +76,9 @@ def _needs(body: requests.Body) -> _Need:
             return _unless_filtered("read-job", body.namespace) if body.topics.keys() - {"Node"} else ((), "")
         case commands.DispatchJob():
             return ("dispatch-job",), body.job.namespace
-        case (
-            commands.RunJob()
-            | commands.RevertJob()
-            | commands.StopJob()
-            | commands.EvaluateJob()
-            | commands.ForceLaunch()
-        ):
+        case commands.ForceLaunch():
+            return ("submit-job", "dispatch-job"), body.job.namespace
+        case commands.RunJob() | commands.RevertJob() | commands.StopJob() | commands.EvaluateJob():
             return ("submit-job",), body.job.namespace
         case requests.PlanJob():
             return _needs(body.run)

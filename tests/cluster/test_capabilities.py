@@ -70,7 +70,7 @@ def rows(cluster, namespace="default"):
         (c.RevertJob(web, 0), {"submit-job"}),
         (c.EvaluateJob(web), {"submit-job"}),
         (c.DispatchJob(web), {"dispatch-job"}),
-        (c.ForceLaunch(web), {"submit-job"}),
+        (c.ForceLaunch(web), {"submit-job", "dispatch-job"}),
         (c.StopJob(web), {"submit-job"}),
         (c.StopJob(web, purge=True), {"submit-job"}),
         (q.ListNodes(), {"node-read", "node-write"}),

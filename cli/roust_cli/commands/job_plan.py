@@ -13,7 +13,7 @@ from roust_cli.json_output import print_json
 from roust_cli.namespaces import is_namespace_given
 from roust_cli.parsing import Command, json_option, number
 from roust_cli.status.plans import show_plan
-from roust_cli.terminal import complain, warn
+from roust_cli.terminal import complain
 from roust_protocol.errors import RoustError
 
 FAILED = 255
@@ -69,19 +69,12 @@ async def plan(
     file = given.read()
     async with Client.connect(namespace=file.job.namespace) as client:
         found = await client.plan(file, check_index=check_index, preserve_counts=preserve_counts)
-    for warning in found.warnings:
-        if not any(warning.endswith(known.cause + _cure(known.cure)) for known in file.warnings):
-            warn(warning)
     if as_json:
         print_json(found, changes_allocs=found.changes_allocs, next_launch=found.next_launch)
     else:
         command = _run_command(given, found.check_index, preserve_counts)
         show_plan(found, command, with_diff=with_diff, everything=everything)
     return int(found.changes_allocs)
-
-
-def _cure(cure: str) -> str:
-    return f"; {cure}" if cure else ""
 
 
 def _run_command(given: GivenFile, check_index: int, preserve_counts: bool) -> str:

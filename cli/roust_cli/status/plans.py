@@ -8,15 +8,10 @@ from roust_cli.tables import bullets, show, table
 from roust_cli.terminal import printable
 from roust_cli.wording import short, when
 from roust_protocol.job_plan import JobPlan, Move
-from roust_protocol.reasons import counted
 from roust_protocol.waits import AwaitingJob, NextLaunch, NoRoom
 
 _FEW = 10  # allocs, listed unless all are asked for
 _COUNTS = ("Place", "Update in place", "Replace", "Stop", "Keep", "No room")
-_INEXACT = (
-    "This plan was too long to play a few allocs at a time, so the rest went at once:"
-    " other nodes may be chosen."
-)
 
 
 def show_plan(plan: JobPlan, run_command: str, *, with_diff: bool, everything: bool) -> None:
@@ -31,12 +26,11 @@ def show_plan(plan: JobPlan, run_command: str, *, with_diff: bool, everything: b
         if has_allocs
         else "",
         _moves(plan.moves, moved, everything, "Allocs"),
-        _moves(plan.preemptions, plan.preempted, everything, "Preempted")
-        or bullets([_unseen(plan.preempted)] if plan.preempted else [], "Preempted"),
+        _moves(plan.preemptions, plan.preempted, everything, "Preempted"),
         *shortfall_sections(plan.no_room),
         bullets(others, "Left waiting"),
         f"The next launch would be at {when(plan.next_launch)}." if plan.next_launch else "",
-        "" if plan.exact else _INEXACT,
+        bullets(plan.caveats, "Note"),
         f"To run it, unless the job changes meanwhile:\n  {printable(run_command)}",
     )
 
@@ -63,7 +57,3 @@ def _nodes(move: Move) -> str:
     if move.action == "preempt" and not move.to:
         return f"{move.node}, and then waits"
     return " -> ".join(dict.fromkeys(filter(None, (move.node, move.to))))
-
-
-def _unseen(count: int) -> str:
-    return f"{counted(count, 'alloc')} of jobs that this token may not read"

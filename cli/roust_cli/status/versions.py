@@ -43,7 +43,7 @@ def show_changes(versions: Sequence[JobVersion], diffs: Mapping[int, tuple[int, 
 
 
 def _stable(version: JobVersion) -> str:
-    return "" if version.spec.type != "service" else "yes" if version.stable else "no"
+    return "" if version.spec.is_batch else "yes" if version.stable else "no"
 
 
 def _note(version: JobVersion) -> str:

@@ -11,7 +11,7 @@ from roust_gateway.shapes.evaluations import placement_failure
 from roust_protocol.diffs import Diff
 from roust_protocol.job_plan import GroupPlan, JobPlan, Move
 from roust_protocol.model.ids import node_id
-from roust_protocol.reasons import Preempted, counted
+from roust_protocol.reasons import Preempted
 
 _UPDATES = {
     "Place": "create",
@@ -26,7 +26,7 @@ def job_plan(plan: JobPlan, with_diff: bool, index: int) -> Json:
     causes = (move.because for move in plan.preemptions)
     victims = Counter(c.by.name for c in causes if isinstance(c, Preempted) and c.by.job == plan.job)
     desired = {name: _desired(plan, name, group, victims[name]) for name, group in plan.groups.items()}
-    launch = datetime.fromtimestamp(plan.next_launch, UTC) if plan.next_launch else datetime.min
+    launch = plan.next_launch and datetime.fromtimestamp(plan.next_launch, UTC)
     return {
         "JobModifyIndex": plan.check_index,
         "Diff": _diff(plan, desired) if with_diff else None,
@@ -36,8 +36,10 @@ def job_plan(plan: JobPlan, with_diff: bool, index: int) -> Json:
         },
         "FailedTGAllocs": {wait.group.name: placement_failure(wait) for wait in plan.no_room} or None,
         "CreatedEvals": None,
-        "NextPeriodicLaunch": launch.replace(tzinfo=None).isoformat() + "Z",
-        "Warnings": "\n".join((*plan.warnings, *_remarks(plan))),
+        "NextPeriodicLaunch": launch,
+        "Warnings": "\n".join(
+            (*plan.warnings, *plan.caveats, *(f"it would first be {w}" for w in plan.after))
+        ),
         "Index": index,
     }
 
@@ -83,11 +85,3 @@ def _preempted(move: Move) -> Json:
         "NodeID": node_id(move.node),
         "NodeName": move.node,
     }
-
-
-def _remarks(plan: JobPlan) -> list[str]:
-    """What Nomad's answer has no field for."""
-    remarks = [f"it would first be {wait}" for wait in plan.after]
-    if unlisted := plan.preempted - len(plan.preemptions):
-        remarks.append(f"{counted(unlisted, 'alloc')} that the plan does not list would be preempted")
-    return remarks

@@ -12,7 +12,7 @@ from roust_protocol.job_plan import MAX_MOVES, GroupPlan, JobPlan, Move
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.members import Token
 from roust_protocol.model.receipts import Outcome
-from roust_protocol.reasons import Preempted, Rechecked
+from roust_protocol.reasons import Preempted, Rechecked, counted
 from roust_protocol.waits import AwaitingJob, Hidden, NoRoom, Wait
 from roust_server.events import Commanded, EvaluationDue
 from roust_server.forecast.moves import move_of
@@ -21,8 +21,6 @@ from roust_server.state.job_state import JobState
 
 _NO_REQUEST = ""  # no client can use this id, so no receipt stands in the way
 _MOVES_PER_WORK = 5
-_CUT_SHORT = "the plan was cut short before the job had settled, so more would happen than it shows"
-_UNREADABLE = "the token lacks read-job, so the plan has no diff and lists none of the job's allocs"
 
 
 def plan_job(
@@ -57,8 +55,8 @@ def plan_job(
         preempted=tally.preempted,
         preemptions=sorted(tally.preemptions, key=_slot),
         waits=[wait if _may_see(asker, key, wait) else Hidden() for wait in (*awaited, *_waits(job))],
-        warnings=[*outcome.warnings, *[_CUT_SHORT] * forecast.cut_short, *[_UNREADABLE] * (not may_read)],
-        exact=forecast.exact,
+        warnings=outcome.warnings,
+        caveats=list(_caveats(forecast, tally, may_read)),
     )
 
 
@@ -66,7 +64,7 @@ class _Tally:
     def __init__(self, key: JobKey, asker: Token) -> None:
         self.moves: list[Move] = []
         self.preemptions: list[Move] = []
-        self.preempted = 0
+        self.preempted = self.hidden = 0
         self._key, self._asker = key, asker
         self._counts = defaultdict[str, Counter[str]](Counter)  # by group and action
 
@@ -100,12 +98,25 @@ class _Tally:
             self.preempted += 1
             if _may_read(self._asker, move.group.job):
                 self._list(self.preemptions, move)
+            else:
+                self.hidden += 1
 
     def _list(self, moves: list[Move], move: Move) -> None:
         if len(moves) < MAX_MOVES:
             by = move.because.by.job if isinstance(move.because, Preempted) else self._key
             is_known = by == self._key or _may_read(self._asker, by)
             moves.append(move if is_known else replace(move, because=Rechecked()))
+
+
+def _caveats(forecast: Forecast, tally: _Tally, may_read: bool) -> Iterator[str]:
+    if forecast.cut_short:
+        yield "the plan was cut short before the job had settled, so more would happen than it shows"
+    elif forecast.hurried:
+        yield "after many steps the plan moved the remaining allocs at once, so other nodes may be chosen"
+    if not may_read:
+        yield "the token lacks read-job, so the plan has no diff and lists none of the job's allocs"
+    if tally.hidden:
+        yield f"it would preempt {counted(tally.hidden, 'alloc')} of jobs that the token may not read"
 
 
 def _submit(forecast: Forecast, submission: Commanded) -> Outcome:

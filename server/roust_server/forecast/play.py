@@ -1,7 +1,7 @@
 """Playing a cluster forward until it settles, with nodes that do at once and well all that they are told."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.progress import Progress, TaskState
 from roust_protocol.model.records import Alloc
-from roust_protocol.waits import Preempting
+from roust_protocol.waits import Paced, Preempting, Sparing, Staggered, Wait
 from roust_server.decide import decide
 from roust_server.events import Decision, EvaluationDue, Event, Moment, NodeReported
 from roust_server.state.changes import Change
@@ -33,31 +33,31 @@ class Agenda(Protocol):
 
 
 class Forecast:
-    """It changes the state that it is given. Time stands still, so nothing fails, finishes or falls due."""
+    """It changes the state that it is given. Nothing fails or finishes, and only a stagger takes time."""
 
     def __init__(self, fork: State, agenda: Agenda, now: float, slice_size: int) -> None:
         self.state = fork
         self.before: dict[str, Alloc | None] = {}  # every alloc that has changed, as it was; None if new
-        self.exact = True  # every step so far was as the leader would take it
+        self.hurried = False  # pacing was lifted while it held something back
         self.cut_short = False
         self.slice_size = slice_size
         self._agenda = agenda
         self._now = now
         self._looks = self._work = 0
-        self._seen: dict[JobKey, None] = {}
-        self._open: dict[JobKey, None] = {}  # those of them that still wait for something
+        self._taken_up: set[JobKey] = set()
+        self._open: dict[JobKey, tuple[Wait, ...]] = {}  # what the jobs looked at still wait for
         self._stopping: dict[str, None] = {}  # allocs whose nodes have yet to report
         self._starting: dict[str, None] = {}
 
     def happen(self, event: Event) -> Decision:
-        index, paced = self.state.index + 1, self._looks < PACED_LOOKS
-        decision = decide(self.state, event, Moment(index, self._now, b"forecast %d " % index, paced))
+        index = self.state.index + 1
+        moment = Moment(index, self._now, b"forecast %d " % index, paced=not self.hurried)
+        decision = decide(self.state, event, moment)
         if decision.changes:
             self.assume(decision.changes)
             self._agenda.notice(decision)
         if isinstance(event, EvaluationDue):
             self._looks += 1
-            self.exact &= paced
             self._follow(event.job)
         return decision
 
@@ -73,7 +73,7 @@ class Forecast:
         """Yields the work of each step, so that the caller can pause between any two."""
         for event in self._events():
             if self._work >= MAX_WORK:
-                self.cut_short, self.exact = True, False
+                self.cut_short = True
                 return
             work = len(self.happen(event).changes) + COST_OF_A_LOOK * isinstance(event, EvaluationDue)
             self._work += work
@@ -84,9 +84,14 @@ class Forecast:
         while True:
             while isinstance(due := self._agenda.next_event(self._now), EvaluationDue):
                 yield due
-            if not (self._open and (expected := self._stopping or self._starting)):
+            waits = [wait for waits in self._open.values() for wait in waits]
+            pauses = [w.until for w in waits if isinstance(w, Staggered) and w.until > self._now]
+            if waits and (expected := self._stopping or self._starting):
+                yield from self._reports(expected)
+            elif pauses:
+                self._now = min(pauses)
+            else:
                 return
-            yield from self._reports(expected)
 
     def _reports(self, expected: dict[str, None]) -> Iterator[NodeReported]:
         by_node: dict[str, dict[str, Progress]] = {}
@@ -97,20 +102,25 @@ class Forecast:
         return (NodeReported(node, reports) for node, reports in by_node.items())
 
     def _follow(self, key: JobKey) -> None:
-        """What the job may be waiting for had perhaps been under way before the forecast began."""
-        job = self.state.jobs.get(key)
+        """What the job waits for may have been under way before the forecast began."""
+        state, job = self.state, self.state.jobs.get(key)
         if not (job and job.open_evaluation):
             self._open.pop(key, None)
             return
-        self._open[key] = None
+        self._open[key] = job.open_evaluation.waits
         self._take_up(key)
-        clearing = (n for w in job.open_evaluation.waits if isinstance(w, Preempting) for n in w.nodes)
-        for alloc in (alloc for node in clearing for alloc in self.state.on_node(node)):
-            self._expect_report(alloc)
+        for wait in self._open[key]:
+            self.hurried |= self._looks >= PACED_LOOKS and isinstance(wait, Paced | Sparing | Staggered)
+            if isinstance(wait, Preempting):
+                for alloc in chain.from_iterable(map(state.on_node, wait.nodes)):
+                    self._expect_report(alloc)
+            elif isinstance(wait, Sparing):
+                for alloc_id in wait.allocs:
+                    self._take_up(state.allocs[alloc_id].job)
 
     def _take_up(self, key: JobKey) -> None:
-        if key not in self._seen:
-            self._seen[key] = None
+        if key not in self._taken_up:
+            self._taken_up.add(key)
             for _, group in sorted(self.state.jobs[key].groups.items()):
                 for alloc in group.allocs(*_IN_MOTION):
                     self._expect_report(alloc)

@@ -27,11 +27,10 @@ from roust_server.state import changes
 from roust_server.state.lookup import Scope, find_alloc, find_evaluation, find_node, find_rollout
 from roust_server.state.state import State
 
-# The first three are divided by job and by namespace, the next three by node. ALL is the whole of a table.
-_Table = Literal[
-    "jobs", "allocs", "evaluations", "nodes", "on node", "node extras", "namespaces", "pools", "members"
-]
-Topic = tuple[_Table, JobKey | str]
+_ByJob = Literal["jobs", "allocs", "evaluations", "children"]  # and by namespace
+_ByNode = Literal["nodes", "on node", "node extras"]
+_Table = _ByJob | _ByNode | Literal["namespaces", "pools", "members"]
+Topic = tuple[_Table, JobKey | str]  # ALL is the whole of a table
 
 _MAX_TOPICS = 500_000
 
@@ -80,6 +79,18 @@ def _touched(state: State, made: list[changes.Change]) -> Iterator[Topic]:
     for change in made:
         if type(change) is not Alloc:
             yield from _touched_by(state, change)
+            if parent := _parent_affected_by(state, change):
+                yield "children", parent
+
+
+def _parent_affected_by(state: State, change: changes.Change) -> JobKey | None:
+    """Its summary counts its children by status."""
+    match change:
+        case JobVersion():
+            return change.spec.parent_key
+        case JobHead(key=key) | Evaluation(job=key) | changes.RemoveJob(job=key) if key in state.jobs:
+            return state.jobs[key].spec.parent_key
+    return None
 
 
 def _touched_by(state: State, change: changes.Change) -> list[Topic]:
@@ -156,7 +167,7 @@ def _could_bring(query: queries.Query) -> list[Topic]:
     """What a query rests on by its words alone, which holds also for something that does not exist yet."""
     match query:
         case queries.GetJob() | queries.GetJobDetail():
-            return _summaries(query.job)
+            return [*_summaries(query.job), ("children", query.job)]
         case queries.GetVersion() | queries.GetSource() | queries.ListVersions():
             return [("jobs", query.job)]
         case queries.ListJobAllocs() | queries.ListRollouts():
