@@ -38,7 +38,7 @@ COMMANDS = {
     "version": "Print roust's version.",
 }
 SHORTCUTS = {  # Nomad's
-    **dict.fromkeys(("init", "validate", "run", "status", "inspect", "stop"), "job"),
+    **dict.fromkeys(("init", "validate", "plan", "run", "status", "inspect", "stop"), "job"),
     **dict.fromkeys(("logs", "exec", "fs"), "alloc"),
 }
 INTERRUPTED = 130

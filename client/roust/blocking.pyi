@@ -14,6 +14,7 @@ from roust_protocol import requests
 from roust_protocol.credentials import Credential
 from roust_protocol.hcl import JobFile
 from roust_protocol.health import ServerHealth
+from roust_protocol.job_plan import JobPlan
 from roust_protocol.keys import Key
 from roust_protocol.model.job import Job, JobType
 from roust_protocol.model.members import Server, Token
@@ -80,6 +81,10 @@ class BlockingClient:
         self, job: str, until: Goal | None = None, *, version: int | None = None
     ) -> Iterator[Sighting]:
         """The job's progress, up to the verdict that `wait` goes by."""
+    def plan(
+        self, job: Job | JobFile, *, check_index: int | None = None, preserve_counts: bool = False
+    ) -> JobPlan:
+        """What `run_job` would do with these arguments. It changes nothing, and raises what that would."""
     def run_job(
         self, job: Job | JobFile, *, check_index: int | None = None, preserve_counts: bool = False
     ) -> Outcome:

@@ -11,6 +11,7 @@ from roust.events import Events
 from roust.namespaces import Namespaces
 from roust.nodes import Nodes
 from roust.on_nodes import OnNodes
+from roust.plans import Plans
 from roust.pools import Pools
 from roust.transport import PATIENCE, Transport
 from roust.waiting import Waiter
@@ -18,7 +19,7 @@ from roust.waiting import Waiter
 __all__ = ["Client"]
 
 
-class Client(Waiter, Allocs, Nodes, Pools, OnNodes, Namespaces, Events, Administrator):
+class Client(Waiter, Plans, Allocs, Nodes, Pools, OnNodes, Namespaces, Events, Administrator):
     """Methods raise NotFound, Refused (or its kind Denied) or Unreachable.
 
     Allocs go by id, the start of an id, `job[index]` or `job.group[index]`. A `watch_` method yields the

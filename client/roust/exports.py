@@ -18,6 +18,7 @@ from roust_protocol.errors import (
     Unreachable,
 )
 from roust_protocol.health import ServerHealth
+from roust_protocol.job_plan import GroupPlan, JobPlan, Move
 from roust_protocol.model.inventory import DeviceGroup, Grant, HeldDevices, HeldPort, Inventory
 from roust_protocol.model.job import (
     Amounts,
@@ -62,6 +63,7 @@ from roust_protocol.model.records import (
 from roust_protocol.model.rights import Rights
 from roust_protocol.model.scheduling import Algorithm, NodePool, Scheduling
 from roust_protocol.model.scores import Scores
+from roust_protocol.model.storage import DispatchPayload
 from roust_protocol.node_requests import (
     AllocUsage,
     Chunk,
@@ -78,6 +80,7 @@ from roust_protocol.queries import EventTopic
 from roust_protocol.timings import Timings
 from roust_protocol.views import (
     BackupHeader,
+    Children,
     ClusterEvent,
     GroupSummary,
     JobDetail,
@@ -99,6 +102,7 @@ __all__ = [
     "Baseline",
     "BlockingClient",
     "BlockingExecSession",
+    "Children",
     "Chunk",
     "Cluster",
     "ClusterEvent",
@@ -109,6 +113,7 @@ __all__ = [
     "Device",
     "DeviceGroup",
     "Disconnect",
+    "DispatchPayload",
     "Drain",
     "DrainNote",
     "EphemeralDisk",
@@ -123,6 +128,7 @@ __all__ = [
     "Grant",
     "Group",
     "GroupKey",
+    "GroupPlan",
     "GroupRollout",
     "GroupSummary",
     "HeldDevices",
@@ -132,12 +138,14 @@ __all__ = [
     "JobDetail",
     "JobFailed",
     "JobKey",
+    "JobPlan",
     "JobSource",
     "JobType",
     "JobVersion",
     "JobView",
     "Logs",
     "Migrate",
+    "Move",
     "Namespace",
     "Network",
     "NewToken",

@@ -17,6 +17,7 @@ from roust_gateway.endpoints import (
     jobs,
     namespaces,
     nodes,
+    plans,
     pools,
     scheduling,
     search,
@@ -33,6 +34,7 @@ from roust_protocol.gateway_config import GatewayConfig
 _SUBJECTS = (
     submissions,
     unsupported,
+    plans,
     pools,
     allocs,
     evaluations,

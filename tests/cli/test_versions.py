@@ -39,10 +39,10 @@ def test_history_shows_what_changed_and_revert_undoes_it(roust):
     roust("job", "scale", "--detach", "web", 2)
     assert re.findall(r"^\d", roust("job", "history", "web").stdout, re.M) == ["2", "1", "0"]
     changes = roust("job", "history", "-p", "--version", 1, "web").stdout
-    for line in ("~ Group app", "+ Meta[tier]: front", "exec sleep 600 -> exec sleep 601", "1m30s"):
+    for line in ('~ group "app"', '+ meta.tier = "front"', '"exec sleep 600"] -> [', "1m30s"):
         assert line in changes
-    assert "Count" not in changes
-    assert "~ Count: 1 -> 2" in roust("job", "history", "-p", "web").stdout
+    assert "count" not in changes
+    assert "~ count = 1 -> 2" in roust("job", "history", "-p", "web").stdout
 
     assert "healthy: 1 alloc on version 3" in roust("job", "revert", "web", 0).stdout
     assert (

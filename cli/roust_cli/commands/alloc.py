@@ -1,6 +1,7 @@
 """`roust alloc`"""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 import click
@@ -24,6 +25,9 @@ from roust_cli.status.allocs import show_alloc
 from roust_cli.tables import table
 from roust_cli.terminal import say
 from roust_cli.wording import short, size
+from roust_protocol.errors import NotFound
+from roust_protocol.model.job import Group as TaskGroup
+from roust_protocol.model.records import Alloc
 from roust_protocol.model.signals import signal_named
 from roust_protocol.node_requests import ReadLog, Stream
 
@@ -53,10 +57,11 @@ async def status(alloc: str, stats: bool, namespace: str, as_json: bool) -> None
     async with Client.connect(namespace=namespace) as client:
         found = await client.alloc(alloc)
         usage = await client.alloc_usage(found.id) if stats else None
+        group = None if as_json else await _group_of(client, found)
     if as_json:
         print_json(found, **({"usage": usage} if usage else {}))
         return
-    show_alloc(found)
+    show_alloc(found, group)
     if usage:
         rows = (
             (name, f"{task.mhz:.0f} MHz", size(task.memory_bytes), task.processes)
@@ -164,3 +169,9 @@ async def signal(alloc: str, task: str, named_task: str | None, signal: str, nam
     async with Client.connect(namespace=namespace) as client:
         outcome = await client.signal_alloc(alloc, signal, task=named_task or task)
         return await follow_delivery(client, outcome.subject, f"Sent {signal} to")
+
+
+async def _group_of(client: Client, alloc: Alloc) -> TaskGroup | None:
+    with suppress(NotFound):  # its job is purged
+        return (await client.job_detail(alloc.job.id, alloc.version)).version.spec.group(alloc.group)
+    return None

@@ -8,18 +8,20 @@ from roust import Client
 from roust_cli.json_output import print_json
 from roust_cli.namespaces import namespaces_option, one_namespace
 from roust_cli.parsing import Group, json_option
-from roust_cli.status.jobs import show_job, show_jobs
+from roust_cli.status.jobs import show_job, show_jobs, show_parent
 from roust_protocol.model.rights import EVERY_NAMESPACE
 
 
-@click.group("job", cls=Group, more=("job_changes", "job_submission", "job_versions"))
+@click.group("job", cls=Group, more=("job_changes", "job_submission", "job_versions", "job_plan"))
 def command() -> None:
     """Run, inspect, scale, revert and stop jobs."""
 
 
 @command.command()
 @click.argument("job", required=False)
-@click.option("--all", "--verbose", "everything", is_flag=True, help="List every alloc and evaluation.")
+@click.option(
+    "--all", "--verbose", "everything", is_flag=True, help="List every alloc, evaluation and child."
+)
 @namespaces_option
 @json_option
 async def status(job: str | None, everything: bool, namespace: str, as_json: bool) -> None:
@@ -37,6 +39,11 @@ async def status(job: str | None, everything: bool, namespace: str, as_json: boo
         view, allocs, evaluations = await asyncio.gather(
             client.job(job), client.job_allocs(job), client.job_evaluations(job)
         )
+        if view.children:
+            children = [found for found in await client.jobs(prefix=f"{job}/") if found.parent == job]
+            if as_json:
+                return print_json(view, allocations=allocs, evaluations=evaluations, launched=children)
+            return show_parent(view, children, everything)
     if as_json:
         return print_json(view, allocations=allocs, evaluations=evaluations)
     return show_job(view, allocs, evaluations, everything)

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import asdict
+
+from roust_cli.status.resources import amounts, port_table, task_resources
 from roust_cli.tables import fields, show, table
 from roust_cli.wording import relative, short, timestamp, when
+from roust_protocol.model.job import Group
 from roust_protocol.model.progress import TaskState
 from roust_protocol.model.records import Alloc
 
@@ -19,8 +23,7 @@ def alloc_table(allocs: Sequence[Alloc], everything: bool, flag: str = "--all") 
     return f"{rows}\n... and {hidden} more; {flag} lists them" if hidden else rows
 
 
-def show_alloc(alloc: Alloc) -> None:
-    claim = alloc.claim
+def show_alloc(alloc: Alloc, group: Group | None) -> None:
     requests = [" ".join(filter(None, (a.kind, a.signal, a.task))) for a in (*alloc.actions, *alloc.asked)]
     about = {
         "ID": alloc.id,
@@ -35,11 +38,21 @@ def show_alloc(alloc: Alloc) -> None:
         "Previous": short(alloc.previous),
         "Replacement": f"none: {alloc.given_up_because}" if alloc.given_up_because else short(alloc.next),
         "Evaluation": short(alloc.evaluation),
-        "Resources": f"{claim.cpu} MHz, {claim.memory} MB of memory, {claim.disk} MB of disk",
+        "Score": _score(alloc),
+        "Resources": amounts(alloc.claim),
         "Created": when(alloc.created_at),
         "Out of reach since": when(alloc.cut_off_at),
     }
-    show(fields(about), *(_task(name, task) for name, task in alloc.progress.tasks.items()))
+    states = {task.name: TaskState() for task in (group.tasks if group else ())} | alloc.progress.tasks
+    tasks = (_task(name, state, task_resources(alloc.grant, group, name)) for name, state in states.items())
+    show(fields(about), port_table(alloc.grant), *tasks)
+
+
+def _score(alloc: Alloc) -> str:
+    """Such as "48.31 (fit +0.31, copies -2, affinity +50)"."""
+    parts = asdict(alloc.scores) if alloc.scores else {}
+    terms = [f"{name} {round(points, 2):+g}" for name, points in parts.items() if points is not None]
+    return f"{round(alloc.score, 2):g} ({', '.join(terms)})" if terms else ""
 
 
 def _row(alloc: Alloc) -> Sequence[object]:
@@ -56,18 +69,19 @@ def _row(alloc: Alloc) -> Sequence[object]:
     )
 
 
-def _task(name: str, task: TaskState) -> str:
+def _task(name: str, task: TaskState, resources: dict[str, str]) -> str:
     about = {
         "State": task.ending or task.state,
         "Exit code": task.exit_code,
         "Restarts": task.restarts,
         "Started": when(task.started_at),
         "Finished": when(task.finished_at),
+        **resources,
     }
     events = table(
         ("Time", "Event", "Description"), ((timestamp(e.at), e.type, e.message) for e in task.events)
     )
-    return fields(about, f'Task "{name}"') + "\n\n" + events
+    return "\n\n".join(filter(None, (fields(about, f'Task "{name}"'), events)))
 
 
 def _health(alloc: Alloc) -> str:
@@ -80,4 +94,4 @@ def _most_telling_first(alloc: Alloc) -> tuple[object, ...]:
     """What is in trouble, then what runs, then what has succeeded; history comes last, newest first."""
     history = -alloc.created_at if alloc.stopped_because else float("-inf")
     troubled = alloc.status in ("failed", "unknown") or _health(alloc) == "unhealthy"
-    return history, not troubled, not alloc.live, alloc.job, alloc.group, alloc.index
+    return history, not troubled, not alloc.live, alloc.job, alloc.group, alloc.index, alloc.node

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from roust_cli.tables import bullets, fields, show, table
+from roust_cli.status.shortfalls import wait_sections
+from roust_cli.tables import fields, show, table
 from roust_cli.wording import relative, short, when
 from roust_protocol.model.records import Evaluation
 from roust_protocol.reasons import counted
@@ -31,10 +32,6 @@ def show_evaluations(evaluations: Sequence[Evaluation], everything: bool) -> Non
     )
 
 
-def waits_of(evaluation: Evaluation | None) -> str:
-    return bullets(evaluation.waits if evaluation else (), "Waiting")
-
-
 def show_evaluation(evaluation: Evaluation) -> None:
     about = {
         "ID": evaluation.id,
@@ -48,7 +45,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         "Looks again": when(evaluation.wake_at),
         "Ended": when(evaluation.closed_at),
     }
-    show(fields(about), waits_of(evaluation))
+    show(fields(about), *wait_sections(evaluation.waits))
 
 
 def _cells(e: Evaluation) -> tuple[object, ...]:

@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import asdict
+
 from roust.verdicts import total
 from roust_cli.namespaces import DEFAULT
 from roust_cli.status.allocs import alloc_table
-from roust_cli.status.evaluations import evaluation_table, waits_of
+from roust_cli.status.evaluations import evaluation_table
+from roust_cli.status.shortfalls import wait_sections
 from roust_cli.tables import fields, show, table
 from roust_cli.wording import relative, when
 from roust_protocol.model.records import Alloc, Evaluation
 from roust_protocol.model.rights import EVERY_NAMESPACE
+from roust_protocol.reasons import counted
 from roust_protocol.views import JobView
+from roust_protocol.waits import NextLaunch, Wait
 
+_MOST_CHILDREN = 10
 _COUNTS = ("desired", "queued", "pending", "running", "healthy", "complete", "failed", "lost", "unknown")
 
 
@@ -26,10 +32,10 @@ def job_table(jobs: Sequence[JobView], namespace: str) -> str:
         (
             job.key.id,
             *[job.key.namespace] * of_all,
-            job.type,
+            _type(job),
             job.priority,
             _status(job),
-            f"{total(job, 'running')}/{total(job, 'desired')}",
+            _running(job),
             job.version,
             relative(job.submitted_at),
         )
@@ -51,32 +57,102 @@ def job_table(jobs: Sequence[JobView], namespace: str) -> str:
 def show_job(
     job: JobView, allocs: Sequence[Alloc], evaluations: Sequence[Evaluation], everything: bool
 ) -> None:
-    about = {
-        "ID": job.key.id,
-        "Namespace": job.key.namespace,
-        "Name": job.name if job.name != job.key.id else None,
-        "Type": job.type,
-        "Priority": job.priority,
-        "Datacenters": ", ".join(job.datacenters),
-        "Version": job.version,
-        "Index": job.check_index,
-        "Submitted": when(job.submitted_at),
-        "Submitted by": job.submitted_by,
-        "Status": _status(job),
-    }
-    counts = [count for count in _COUNTS if count != "healthy" or job.type == "service"]
+    counts = [count for count in _COUNTS if count != "healthy" or not job.is_batch]
     summary = table(
         ("Group", *map(str.title, counts)),
         ((name, *(getattr(group, count) for count in counts)) for name, group in job.groups.items()),
         "Summary",
     )
     show(
-        fields(about),
+        fields(_about(job)),
         summary,
-        waits_of(job.evaluation),
+        *wait_sections(_waits(job)),
         evaluation_table(evaluations, everything),
         alloc_table(allocs, everything),
     )
+
+
+def show_parent(job: JobView, children: Sequence[JobView], everything: bool) -> None:
+    """A periodic or parameterized job, which has no allocs of its own."""
+    newest_first = sorted(children, key=lambda child: -child.created_index)
+    shown = newest_first if everything else newest_first[:_MOST_CHILDREN]
+    rows = ((child.key.id, _status(child), _results(child), relative(child.submitted_at)) for child in shown)
+    listed = table(("ID", "Status", "Allocs", "Launched"), rows, "Children")
+    if hidden := len(children) - len(shown):
+        listed += f"\n... and {hidden} more; --all lists them"
+    show(
+        fields(_about(job)),
+        _schedule(job),
+        _parameters(job),
+        *wait_sections([wait for wait in _waits(job) if not isinstance(wait, NextLaunch)]),
+        listed or "It has no children.",
+    )
+
+
+def _about(job: JobView) -> dict[str, object]:
+    children = job.children and ", ".join(f"{n} {status}" for status, n in asdict(job.children).items() if n)
+    return {
+        "ID": job.key.id,
+        "Namespace": job.key.namespace,
+        "Name": job.name if job.name != job.key.id else None,
+        "Parent": job.parent,
+        "Type": _type(job),
+        "Priority": job.priority,
+        "Datacenters": ", ".join(job.datacenters),
+        "Node pool": job.node_pool if job.node_pool != "default" else None,
+        "After": ", ".join(job.after),
+        "Version": job.version,
+        "Index": job.check_index,
+        "Submitted": when(job.submitted_at),
+        "Submitted by": job.submitted_by,
+        "Status": _status(job),
+        "Children": children,
+    }
+
+
+def _schedule(job: JobView) -> str:
+    if not (periodic := job.periodic):
+        return ""
+    due = next((when(wait.at) for wait in _waits(job) if isinstance(wait, NextLaunch)), "none")
+    about = {
+        "Cron": "; ".join(periodic.crons or [periodic.cron]),
+        "Time zone": periodic.time_zone,
+        "Overlap": "prohibited" if periodic.prohibit_overlap else "allowed",
+        "Next launch": due if periodic.enabled else "none, as it is disabled",
+    }
+    return fields(about, "Schedule")
+
+
+def _parameters(job: JobView) -> str:
+    if job.dispatched or not (parameters := job.parameterized):
+        return ""
+    about = {
+        "Payload": parameters.payload,
+        "Required meta": ", ".join(parameters.meta_required),
+        "Optional meta": ", ".join(parameters.meta_optional),
+    }
+    return fields(about, "Parameters")
+
+
+def _waits(job: JobView) -> Sequence[Wait]:
+    return job.evaluation.waits if job.evaluation else ()
+
+
+def _results(job: JobView) -> str:
+    counts = {status: total(job, status) for status in _COUNTS if status not in ("desired", "healthy")}
+    return ", ".join(f"{count} {status}" for status, count in counts.items() if count)
+
+
+def _type(job: JobView) -> str:
+    if job.parameterized and not job.dispatched:
+        return f"{job.type}/parameterized"
+    return f"{job.type}/periodic" if job.periodic else job.type
+
+
+def _running(job: JobView) -> str:
+    if job.children:
+        return counted(job.children.running, "job")
+    return f"{total(job, 'running')}/{total(job, 'desired')}"
 
 
 def _status(job: JobView) -> str:

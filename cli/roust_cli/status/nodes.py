@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from roust_cli.status.allocs import alloc_table
+from roust_cli.status.resources import inventory_sections
 from roust_cli.tables import bullets, fields, show, table
 from roust_cli.wording import relative, when
 from roust_protocol.model.records import Alloc, Drain
@@ -46,6 +47,7 @@ def show_node(view: NodeView, allocs: Sequence[Alloc], verbose: bool) -> None:
         "Eligibility": _eligibility(view),
         "Drain": _drain_state(view),
         "Deadline": drain and when(drain.deadline),
+        "System jobs": "stay" if drain and drain.ignore_system else None,
         "Drained": when(node.drained_at),
         "Changed by": node.changed_by,
         "Credential expires": when(view.credential_expires_at),
@@ -56,6 +58,7 @@ def show_node(view: NodeView, allocs: Sequence[Alloc], verbose: bool) -> None:
         fields(about),
         bullets(drain.waits if drain else (), "Waiting"),
         usage,
+        *inventory_sections(fingerprint.inventory, allocs),
         alloc_table(allocs, verbose, flag="--verbose"),
         *(fields(dict(sorted(values.items())), title) for title, values in labels.items()),
     )

@@ -9,15 +9,17 @@ from roust_gateway.bodies import Body
 from roust_gateway.call import Call
 from roust_gateway.listings import Rows, listing
 from roust_gateway.routes import Routes
-from roust_gateway.shapes.allocs import alloc_stub, allocated_resources, whole_alloc
+from roust_gateway.shapes.allocs import alloc_stub, whole_alloc
 from roust_gateway.shapes.jobs import whole_job
+from roust_gateway.shapes.resources import allocated_resources
 from roust_protocol import queries
 from roust_protocol.commands import ActOnAlloc
-from roust_protocol.errors import NotFound
+from roust_protocol.errors import Denied, NotFound
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.receipts import Outcome
 from roust_protocol.model.records import Alloc
 from roust_protocol.model.rights import EVERY_NAMESPACE
+from roust_protocol.reasons import Preempted
 from roust_protocol.views import AllocDetail, AllocPage, JobDetail, Rollout
 
 routes = Routes()
@@ -79,7 +81,8 @@ async def of_node(call: Call) -> object:
 @routes.get("/v1/allocation/{id}")
 async def read(call: Call) -> object:
     detail = await call.watch(queries.GetAllocDetail(EVERY_NAMESPACE, call.part("id")), AllocDetail)
-    return whole_alloc(detail.alloc, detail.job.version, whole_job(detail.job.view, detail.job.version))
+    shown = whole_alloc(detail.alloc, detail.job.version, whole_job(detail.job.view, detail.job.version))
+    return shown | {"PreemptedByAllocation": await _preemptor_of(call, detail.alloc)}
 
 
 @routes.put("/v1/allocation/{id}/stop")
@@ -99,6 +102,18 @@ async def signal(call: Call) -> object:
     body = await call.body(_Signal)
     await _act(call, "signal", body.task, body.signal or "SIGKILL")
     return {}
+
+
+async def _preemptor_of(call: Call, alloc: Alloc) -> str:
+    """It is placed only once its room is free, so no record can name it at the eviction."""
+    because, exited_at = alloc.stopped_because, alloc.exited_at
+    if not isinstance(because, Preempted) or exited_at is None:
+        return ""
+    with suppress(NotFound, Denied):
+        job = because.by.job
+        page = await call.ask(queries.PageAllocs(job.namespace, job=job.id, node=alloc.node), AllocPage)
+        return next((a.id for a in page.rows if a.group_key == because.by and a.created_at >= exited_at), "")
+    return ""
 
 
 async def _act(
@@ -123,7 +138,7 @@ async def _as_stubs(call: Call, version: int | None, page: AllocPage) -> Rows:
             details.get((alloc.job, alloc.version)),
         )
         if detail and (group := detail.version.spec.group(alloc.group)):
-            stub["AllocatedResources"] = allocated_resources(group)
+            stub["AllocatedResources"] = allocated_resources(alloc, group)
         rows.append([stub] if version in (None, alloc.version) else [])
     return rows
 

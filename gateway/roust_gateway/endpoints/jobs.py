@@ -14,6 +14,7 @@ from roust_gateway.errors import HttpError
 from roust_gateway.listings import Rows, listing
 from roust_gateway.routes import Routes
 from roust_gateway.shapes import jobs as shapes
+from roust_gateway.shapes.diffs import job_diff
 from roust_protocol import commands, queries
 from roust_protocol.errors import NotFound, quoted
 from roust_protocol.job_diff import diff_jobs
@@ -77,7 +78,7 @@ async def versions(call: Call) -> object:
     if call.text("diff_version"):
         base = await call.ask(queries.GetVersion(call.job, call.number("diff_version")), JobVersion)
         pairs = [(version, base) for version in kept]
-    diffs = (shapes.job_diff(diff_jobs(old.spec, new.spec)) for new, old in pairs)
+    diffs = (job_diff(diff_jobs(old.spec, new.spec)) for new, old in pairs)
     return {
         "Versions": [shapes.whole_job(view, version) for version in kept],
         "Diffs": (list(diffs) or None) if call.flag("diffs") else None,

@@ -10,7 +10,8 @@ from roust_gateway.call import Call
 from roust_gateway.listings import Rows, listing
 from roust_gateway.routes import Routes
 from roust_gateway.shapes.common import Json
-from roust_gateway.shapes.nodes import node_resources, node_stub, whole_node
+from roust_gateway.shapes.nodes import node_stub, whole_node
+from roust_gateway.shapes.resources import node_resources
 from roust_protocol import commands
 from roust_protocol.model.records import Labels, Node
 from roust_protocol.queries import GetNode, PageNodes
@@ -40,7 +41,7 @@ async def node_stubs(call: Call, is_wanted: Callable[[Node], bool] = lambda _: T
 
     def stub(node: Node) -> Json:
         os = {"Attributes": {"os.name": node.fingerprint.attributes.get("os.name", "")}} if with_os else {}
-        return node_stub(node) | os | (node_resources(node) if with_resources else {})
+        return node_stub(node) | os | (node_resources(node.fingerprint) if with_resources else {})
 
     def shape(page: Page[Node]) -> Rows:
         return [[stub(node)] if is_wanted(node) else [] for node in page.rows]

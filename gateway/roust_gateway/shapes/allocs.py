@@ -1,12 +1,14 @@
 """Allocs, with their tasks' states and their resources."""
 
+from msgspec.structs import asdict
+
 from roust_gateway.shapes.common import Json, date, indexes, nanoseconds
+from roust_gateway.shapes.resources import allocated_resources, older_resources
 from roust_protocol.model.ids import node_id, rollout_id
-from roust_protocol.model.job import Group
 from roust_protocol.model.pacing import has_rollout
 from roust_protocol.model.progress import TaskEvent, TaskState
 from roust_protocol.model.records import Alloc, JobVersion
-from roust_protocol.reasons import Migrating
+from roust_protocol.reasons import Migrating, Preempted
 
 _DESCRIPTIONS = {
     "pending": "No tasks have started",
@@ -15,6 +17,14 @@ _DESCRIPTIONS = {
     "failed": "Failed tasks",
     "lost": "alloc is lost since its node is down",
     "unknown": "alloc is unknown since its node is disconnected",
+}
+_SCORERS = {
+    "fit": "binpack",
+    "copies": "job-anti-affinity",
+    "affinity": "node-affinity",
+    "spread": "allocation-spread",
+    "devices": "devices",
+    "penalty": "node-reschedule-penalty",
 }
 
 
@@ -36,7 +46,7 @@ def alloc_stub(alloc: Alloc, job_type: str | None, with_tasks: bool = True) -> J
         "JobType": job_type,
         "JobVersion": alloc.version,
         "TaskGroup": alloc.group,
-        "DesiredStatus": alloc.desired,
+        "DesiredStatus": "evict" if isinstance(alloc.stopped_because, Preempted) else alloc.desired,
         "DesiredDescription": str(alloc.stopped_because or ""),
         "DesiredTransition": {"Migrate": isinstance(alloc.stopped_because, Migrating) or None},
         "ClientStatus": alloc.status,
@@ -58,36 +68,22 @@ def alloc_stub(alloc: Alloc, job_type: str | None, with_tasks: bool = True) -> J
 def whole_alloc(alloc: Alloc, version: JobVersion, job: Json) -> Json:
     group = version.spec.group(alloc.group)
     assert group, f"{alloc.name} outlived its version"
-    claim = alloc.claim
-    scores = [{"NodeID": node_id(alloc.node), "NormScore": alloc.score, "Scores": {"binpack": alloc.score}}]
     return alloc_stub(alloc, version.spec.type) | {
         "Job": job,
         "DeploymentID": rollout_id(alloc.job, version.created_index) if has_rollout(version.spec) else "",
-        "AllocatedResources": allocated_resources(group),
-        "Resources": _resources(claim.cpu, claim.memory, claim.disk),
-        "SharedResources": _resources(0, 0, claim.disk),
-        "TaskResources": {t.name: _resources(t.resources.cpu, t.resources.memory, 0) for t in group.tasks},
-        "Metrics": {"NodesEvaluated": len(scores), "ScoreMetaData": scores},
+        "AllocatedResources": allocated_resources(alloc, group),
+        **older_resources(alloc, group),
+        "Metrics": _metrics(alloc),
         "AllocModifyIndex": alloc.modified_index,
     }
 
 
-def allocated_resources(group: Group) -> Json:
-    tasks = {
-        task.name: {
-            "Cpu": {"CpuShares": task.resources.cpu, "ReservedCores": None},
-            "Memory": {"MemoryMB": task.resources.memory, "MemoryMaxMB": 0},
-            "Networks": None,
-            "Devices": None,
-        }
-        for task in group.tasks
-    }
-    return {"Tasks": tasks, "Shared": {"DiskMB": group.ephemeral_disk.size, "Networks": None, "Ports": None}}
-
-
-def _resources(cpu: int, memory: int, disk: int) -> Json:
-    unused = {"Cores": 0, "MemoryMaxMB": 0, "IOPS": 0, "Networks": None, "Devices": None}
-    return {"CPU": cpu, "MemoryMB": memory, "DiskMB": disk, **unused}
+def _metrics(alloc: Alloc) -> Json:
+    """Only the chosen node's score is kept."""
+    parts = asdict(alloc.scores) if alloc.scores else {"fit": alloc.score}
+    scores = {_SCORERS[name]: points for name, points in parts.items() if points is not None}
+    chosen = {"NodeID": node_id(alloc.node), "NormScore": alloc.score, "Scores": scores}
+    return {"NodesEvaluated": 1, "ScoreMetaData": [chosen]}
 
 
 def _task_state(task: TaskState) -> Json:

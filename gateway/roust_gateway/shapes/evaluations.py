@@ -10,6 +10,9 @@ _STATUSES = {"pending": "pending", "superseded": "canceled"}
 _TRIGGERS: dict[type, str] = {
     reasons.Submitted: "job-register",
     reasons.EvaluationAsked: "job-register",
+    reasons.Dispatched: "job-register",
+    reasons.Launched: "periodic-job",
+    reasons.Preempted: "preemption",
     reasons.Scaled: "job-scaling",
     reasons.JobStopped: "job-deregister",
     reasons.Requested: "alloc-stop",
@@ -66,13 +69,17 @@ def twin(shown: Json) -> Json:
 
 
 def placement_failure(wait: NoRoom) -> Json:
-    filtered = sum(wait.ruled_out.values())
+    """As in Nomad, the nodes that were never candidates are not counted."""
+    filtered, candidates = wait.filtered | wait.distinct, wait.nodes - sum(wait.ruled_out.values())
     return {
-        "NodesEvaluated": wait.nodes,
-        "NodesInPool": wait.nodes,
-        "NodesFiltered": filtered,
-        "ConstraintFiltered": wait.ruled_out or None,
-        "NodesExhausted": wait.nodes - filtered,
-        "DimensionExhausted": {shortage.resource: shortage.nodes for shortage in wait.shortages} or None,
+        "NodesEvaluated": candidates,
+        "NodesInPool": candidates,
+        "NodesAvailable": wait.available,
+        "NodesFiltered": sum(filtered.values()),
+        "ConstraintFiltered": filtered or None,
+        "ClassFiltered": wait.classes_filtered or None,
+        "NodesExhausted": wait.exhausted,
+        "DimensionExhausted": {shortage.dimension: shortage.nodes for shortage in wait.shortages} or None,
+        "ClassExhausted": wait.classes_exhausted or None,
         "CoalescedFailures": wait.missing - 1,
     }

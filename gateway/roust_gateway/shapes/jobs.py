@@ -1,17 +1,18 @@
 """Jobs, with their summaries, scaling and diffs."""
 
 from roust_gateway.shapes.common import Json, indexes, nanoseconds
-from roust_protocol.job_diff import Diff
 from roust_protocol.model.receipts import Outcome
 from roust_protocol.model.records import JobVersion, Submission
 from roust_protocol.nomad_json import encode_job
-from roust_protocol.views import JobView
+from roust_protocol.nomad_json.encoding import encode_block
+from roust_protocol.views import Children, JobView
+
+_CHILDLESS = Children()
 
 
 def whole_job(view: JobView, version: JobVersion) -> Json:
     is_current = version.version == view.version
     return encode_job(version.spec) | {
-        "ParentID": "",
         "Status": view.status,
         "StatusDescription": "",
         "Stop": view.stopped and is_current,
@@ -27,7 +28,7 @@ def whole_job(view: JobView, version: JobVersion) -> Json:
 def job_stub(view: JobView, index: int, with_meta: bool = False) -> Json:
     stub = {
         "ID": view.key.id,
-        "ParentID": "",
+        "ParentID": view.parent,
         "Name": view.name,
         "Namespace": view.key.namespace,
         "Datacenters": view.datacenters,
@@ -35,8 +36,8 @@ def job_stub(view: JobView, index: int, with_meta: bool = False) -> Json:
         "Multiregion": None,
         "Type": view.type,
         "Priority": view.priority,
-        "Periodic": False,
-        "ParameterizedJob": False,
+        "Periodic": view.periodic is not None,
+        "ParameterizedJob": view.parameterized is not None and not view.dispatched,
         "Stop": view.stopped,
         "Status": view.status,
         "StatusDescription": "",
@@ -51,9 +52,9 @@ def job_stub(view: JobView, index: int, with_meta: bool = False) -> Json:
 def job_fields(view: JobView) -> Json:
     """Nomad filters whole jobs, in which these differ from a stub's or are not in it."""
     return {
-        "Periodic": None,
-        "ParameterizedJob": None,
-        "Dispatched": False,
+        "Periodic": view.periodic and encode_block(view.periodic),
+        "ParameterizedJob": view.parameterized and encode_block(view.parameterized),
+        "Dispatched": view.dispatched,
         "Region": "global",
         "Meta": view.meta,
         "Version": view.version,
@@ -63,6 +64,7 @@ def job_fields(view: JobView) -> Json:
 
 
 def job_summary(view: JobView, index: int) -> Json:
+    children = view.children or _CHILDLESS
     groups = {
         name: {
             "Queued": group.queued,
@@ -79,7 +81,7 @@ def job_summary(view: JobView, index: int) -> Json:
         "JobID": view.key.id,
         "Namespace": view.key.namespace,
         "Summary": groups,
-        "Children": {"Pending": 0, "Running": 0, "Dead": 0},
+        "Children": {"Pending": children.pending, "Running": children.running, "Dead": children.dead},
         "CreateIndex": view.created_index,
         "ModifyIndex": index,
     }
@@ -147,17 +149,4 @@ def job_submission(submission: Submission, version: JobVersion) -> Json:
         "Format": source.format,
         "VariableFlags": source.variable_flags or None,
         "Variables": source.variables,
-    }
-
-
-def job_diff(diff: Diff) -> Json:
-    fields = [{"Type": f.kind, "Name": f.name, "Old": f.old, "New": f.new} for f in diff.fields]
-    return {
-        "Type": diff.kind,
-        "ID": diff.name,
-        "Name": diff.name,
-        "Fields": fields or None,
-        "Objects": list(map(job_diff, diff.parts)) or None,
-        "TaskGroups": list(map(job_diff, diff.groups)) or None,
-        "Tasks": list(map(job_diff, diff.tasks)) or None,
     }

@@ -1,6 +1,7 @@
 """Nodes, with their drains."""
 
 from roust_gateway.shapes.common import NO_TIME, Json, date, indexes, nanoseconds
+from roust_gateway.shapes.resources import host_networks, node_resources
 from roust_protocol.model.records import DrainNote, Node
 
 _STATUSES = {"down": "down", "rejoining": "initializing"}  # the rest run their work, as ready ones do
@@ -28,33 +29,19 @@ def node_stub(node: Node) -> Json:
     }
 
 
-def node_resources(node: Node) -> Json:
-    capacity = node.fingerprint.capacity
-    cores = node.fingerprint.attributes.get("cpu.numcores", "")
-    return {
-        "NodeResources": {
-            "Cpu": {"CpuShares": capacity.cpu, "TotalCpuCores": int(cores[:4]) if cores.isdecimal() else 0},
-            "Memory": {"MemoryMB": capacity.memory},
-            "Disk": {"DiskMB": capacity.disk},
-            "Networks": None,
-            "Devices": None,
-        },
-        "ReservedResources": {"Cpu": {"CpuShares": 0}, "Memory": {"MemoryMB": 0}, "Disk": {"DiskMB": 0}},
-    }
-
-
 def whole_node(node: Node) -> Json:
     """With no address of its own, so that Nomad's CLI asks the server for its logs and files."""
     stub, drain = node_stub(node), node.last_drain
     event = {"Subsystem": "Cluster", "Message": f"Node is {node.status}", "Timestamp": date(node.status_at)}
     return (
         stub
-        | node_resources(node)
+        | node_resources(node.fingerprint)
         | {
             "HTTPAddr": "",
             "TLSEnabled": False,
             "Attributes": node.fingerprint.attributes,
             "Meta": node.fingerprint.meta,
+            "HostNetworks": host_networks(node.fingerprint.inventory),
             "DrainStrategy": _strategy(drain) if drain and stub["Drain"] else None,
             "StatusUpdatedAt": int(node.status_at),
             "Events": [event],
