@@ -74,6 +74,7 @@ class Agenda:
                 return
             case EvaluationDue(job=job):
                 self._track(job)
+                self._wake_dependents(job)
                 for change in decision.changes:  # a look has seen to its own allocs
                     if not (type(change) is Alloc and change.job == job):
                         self._notice_change(change)
@@ -174,6 +175,7 @@ class Agenda:
         self._roomier[node], self._offers = None, None
 
     def _notice_alloc(self, alloc: Alloc) -> None:
+        self._wake_dependents(alloc.job)
         if isinstance(alloc.stopped_because, Preempted) and not alloc.live:
             self._wake(alloc.stopped_because.by.job, AllocEnded(alloc.name, alloc.status), _FIRST)
         if alloc.exited_at is not None:

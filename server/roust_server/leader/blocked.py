@@ -10,6 +10,7 @@ from roust_protocol.model.records import Evaluation
 from roust_protocol.waits import NoRoom
 from roust_server.scheduler.feasibility import Needs
 from roust_server.state.columns import Kind
+from roust_server.state.forking import fork_attributes
 from roust_server.state.state import State
 
 
@@ -39,6 +40,9 @@ class Blocked:
         self._entries: dict[JobKey, _Entry] = {}
         self._updates: dict[JobKey, None] = {}
         self._arrivals = count()
+
+    def fork(self, state: State) -> "Blocked":
+        return fork_attributes(self, _state=state, _arrivals=count(next(self._arrivals)))
 
     def track(self, key: JobKey, evaluation: Evaluation | None) -> None:
         """A job goes to the back of its lines whenever it has been given room."""

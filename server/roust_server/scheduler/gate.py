@@ -99,12 +99,14 @@ class Gate:
 
     def _pace(self, disruption: Disruption) -> Pace | None:
         job, group = self._plan.spec, self._group
+        if not self._plan.paced:
+            return None
         if disruption.standing not in (Standing.AVAILABLE, Standing.UNPROVEN):
             return None  # it serves nobody
         match disruption.cause:
             case Migrating(forced=False):
                 return Pace("migrate", job.migrate_of(group).max_parallel)
-            case Updating() if job.type == "service" and job.update_of(group).max_parallel:
+            case Updating() if not job.is_batch and job.update_of(group).max_parallel:
                 return Pace("update", job.update_of(group).max_parallel)
         return None
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
-from roust_protocol.model.records import Alloc
+from roust_protocol.model.records import Alloc, Slot
 from roust_protocol.reasons import (
     BelowCount,
     Migrating,
     NodeLost,
     NotRescheduled,
+    Preempted,
     Reason,
     Replaces,
     Rescheduled,
@@ -27,27 +28,28 @@ from roust_server.state.group_state import GroupState, Standing, in_order
 
 
 class Opening(NamedTuple):
-    slot: int
+    slot: Slot
     because: Reason  # why the previous alloc ended, if there was one
     previous: Alloc | None = None
 
     @property
     def node_to_avoid(self) -> str:
-        """Whatever ended the previous alloc may have been its node's doing, unless it was an update."""
-        return self.previous.node if self.previous and not isinstance(self.because, Updating) else ""
+        """Whatever ended the previous alloc may have been its node's doing, unless we made way."""
+        made_way = isinstance(self.because, Updating | Preempted)
+        return self.previous.node if self.previous and not made_way else ""
 
 
 def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
     """Returns how many slots have never had an alloc, and cannot get one for lack of room."""
     finder = _Finder(plan, group, allocs)
     replacements = list(finder.replacements())  # they come first: they restore what the group had
-    finder.note_waits()
+    finder.endings.note_waits()
     if not (wanted := len(replacements) + finder.empty_slots):
         return 0
     spaces = plan.room.spaces(group, wanted)
     if batch := plan.sliced(islice(chain(replacements, finder.newcomers()), spaces)):
         nodes = plan.room.place(group, allocs.copies, [opening.node_to_avoid for opening in batch])
-        _create(plan, group, allocs, batch, nodes)
+        create(plan, group, allocs, batch, nodes)
     if wanted > spaces and not plan.is_full:
         plan.wait(plan.room.explain(group, wanted - spaces))
     return min(finder.empty_slots, max(0, wanted - spaces))
@@ -55,31 +57,42 @@ def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
 
 class _Finder:
     def __init__(self, plan: Plan, group: Group, allocs: GroupState) -> None:
-        self._plan, self._group, self._allocs = plan, group, allocs
-        self._reschedule_times: list[float] = []
-        self._self_stop_times: list[float] = []
+        self._group, self._allocs = group, allocs
+        self.endings = Endings(plan, group, allocs)
         retiring = (alloc for alloc in allocs.allocs(Standing.RETIRING) if alloc.index < group.count)
-        busy = {alloc.index for alloc in retiring if not self._is_gone(alloc)}
+        busy = {alloc.index for alloc in retiring if not self.endings.is_gone(alloc)}
         unfilled = filterfalse(allocs.filled.__contains__, range(group.count))
         self._free_indexes = filterfalse(busy.__contains__, unfilled)
         self.empty_slots = max(0, group.count - len(allocs.filled) - len(busy))
 
     def replacements(self) -> Iterator[Opening]:
         expected_back = {original.index for original in self._allocs.originals.values()}
-        for alloc in self._ended():
-            if (because := self._why_replace(alloc)) and self._is_gone(alloc):
-                # A high index that a scale-down kept moves down, unless an original could return to it.
-                stays = (
-                    alloc.index < self._group.count
-                    or alloc.status == "unknown"
-                    or alloc.index in expected_back
-                )
-                if (index := alloc.index if stays else next(self._free_indexes, None)) is not None:
-                    yield Opening(index, because, alloc)
+        for alloc, because in self.endings.due():
+            # A high index that a scale-down kept moves down, unless an original could return to it.
+            stays = (
+                alloc.index < self._group.count or alloc.status == "unknown" or alloc.index in expected_back
+            )
+            if (index := alloc.index if stays else next(self._free_indexes, None)) is not None:
+                yield Opening(index, because, alloc)
 
     def newcomers(self) -> Iterator[Opening]:
         because = BelowCount(self._group.count)
         return (Opening(index, because) for index in islice(self._free_indexes, self.empty_slots))
+
+
+class Endings:
+    """Judges the allocs that have ended, or are out of reach."""
+
+    def __init__(self, plan: Plan, group: Group, allocs: GroupState) -> None:
+        self._plan, self._group, self._allocs = plan, group, allocs
+        self._reschedule_times: list[float] = []
+        self._self_stop_times: list[float] = []
+
+    def due(self) -> Iterator[tuple[Alloc, Reason]]:
+        """Those to replace now, and why."""
+        for alloc in self._ended():
+            if (because := self._why_replace(alloc)) and self.is_gone(alloc):
+                yield alloc, because
 
     def note_waits(self) -> None:
         key = self._plan.key(self._group)
@@ -114,7 +127,7 @@ class _Finder:
             return None
         return Rescheduled()
 
-    def _is_gone(self, alloc: Alloc) -> bool:
+    def is_gone(self, alloc: Alloc) -> bool:
         """A replacement starts only after its predecessor has exited, or is out of reach."""
         if alloc.cut_off_at is not None and self._plan.now < (due := self_stopped_at(self._plan, alloc)):
             self._self_stop_times.append(due)
@@ -122,18 +135,18 @@ class _Finder:
         return not alloc.live
 
 
-def _create(
+def create(
     plan: Plan, group: Group, allocs: GroupState, openings: list[Opening], nodes: list[tuple[str, float]]
 ) -> None:
     key, name, version, ask = plan.job.head.key, group.name, plan.version, group.ask
     incarnation = plan.state.cluster.incarnation
-    for (index, because, previous), (node, score) in zip(openings, nodes, strict=True):
+    for (slot, because, previous), (node, score) in zip(openings, nodes, strict=True):
         new = next(plan.ids)
         alloc = Alloc(
             new,
             key,
             name,
-            index,
+            slot if isinstance(slot, int) else 0,
             version,
             node,
             ask,
@@ -142,9 +155,10 @@ def _create(
             plan.now,
             score,
             incarnation=incarnation,
+            per_node=isinstance(slot, str),
         )
-        if index in allocs.retired:
-            plan.put(replace(allocs.retired[index], next=new))
+        if slot in allocs.retired:
+            plan.put(replace(allocs.retired[slot], next=new))
         plan.put(_succeed(plan, group, previous, alloc) if previous else alloc)
     plan.placed += len(nodes)
 
@@ -157,5 +171,5 @@ def _succeed(plan: Plan, group: Group, previous: Alloc, alloc: Alloc) -> Alloc:
     if isinstance(because, Rescheduled):
         reschedules = (*counted_reschedules(plan.spec.reschedule_of(group), previous), plan.now)
     else:
-        reschedules = previous.reschedules if isinstance(because, NodeLost | Migrating) else ()
+        reschedules = previous.reschedules if isinstance(because, NodeLost | Migrating | Preempted) else ()
     return replace(alloc, placed_because=Replaces(because), previous=previous.id, reschedules=reschedules)

@@ -30,6 +30,7 @@ class Plan:
         self.spec = job.spec
         self.version = job.head.version
         self.now = moment.now
+        self.paced = moment.paced
         self.ids = moment.ids()
         self.evaluation = job.open_evaluation.id if job.open_evaluation else next(self.ids)
         self.allocs: dict[str, Alloc] = {}
@@ -60,7 +61,7 @@ class Plan:
         """The job's allocs that a drain is waiting to see stopped, by group."""
         found: dict[str, list[Alloc]] = {}
         for drain in self.state.drains.values():
-            for alloc in self.state.on_node(drain.node) if drain.evicting else ():
+            for alloc in self.state.on_node(drain.node) if drain.evicts(self.spec) else ():
                 if not alloc.stopped_because and alloc.job == self.job.head.key:
                     found.setdefault(alloc.group, []).append(alloc)
         return found
