@@ -59,6 +59,7 @@ class AwaitingJob(_Wait, frozen=True):
     job: JobKey
     goal: str  # such as "be healthy"
     why: str = ""
+    stuck: bool = False  # time alone is not likely to end it
 
     def __str__(self) -> str:
         return f'waiting for job "{self.job}" to {self.goal}' + (f": {self.why}" if self.why else "")
