@@ -4,7 +4,7 @@ from roust_protocol.model.job import Group, Job
 
 
 def paced_groups(job: Job) -> list[Group]:
-    return [group for group in job.groups if job.type == "service" and job.update_of(group).max_parallel]
+    return [group for group in job.groups if not job.is_batch and job.update_of(group).max_parallel]
 
 
 def has_rollout(job: Job) -> bool:

@@ -49,7 +49,7 @@ class Update(Block, frozen=True, kw_only=True):
     health_check: HealthCheck = "checks"
     min_healthy_time: Duration = 10.0
     healthy_deadline: Duration = 5 * MINUTE
-    stagger: Duration = 30.0  # as in Nomad, it paces no service job
+    stagger: Duration = 30.0  # between waves of a system job. As in Nomad, it paces no service job
     progress_deadline: Annotated[float, Field(duration=True, later="use healthy_deadline")] = 10 * MINUTE
     canary: Annotated[int, Field(later=_ROLL)] = 0
     auto_promote: Annotated[bool, Field(later=_ROLL)] = False

@@ -28,7 +28,16 @@ from roust_server.state.state import State
 
 def remaining(state: State, drain: Drain) -> Iterator[Alloc]:
     """Allocs that were lost with their node count as gone."""
-    return (alloc for alloc in state.on_node(drain.node) if alloc.live or not alloc.stopped_because)
+    for alloc in state.on_node(drain.node):
+        if (alloc.live or not alloc.stopped_because) and not (
+            drain.ignore_system and goes_last(state, alloc)
+        ):
+            yield alloc
+
+
+def goes_last(state: State, alloc: Alloc) -> bool:
+    """A system job may serve the node's other work, by shipping its logs for one."""
+    return not alloc.stopped_because and state.jobs[alloc.job].spec.type == "system"
 
 
 def unaccounted(state: State, drain: Drain) -> Iterator[Wait]:
@@ -77,7 +86,7 @@ def _eviction_waits(state: State, drain: Drain) -> Iterator[Wait]:
     staying = Counter(alloc.group_key for alloc in remaining(state, drain) if not alloc.stopped_because)
     unrecovered = list(recovering(state, drain))
     yield from (AwaitingExit(group, count) for group, count in stopping.items())
-    yield from (AwaitingBatch(g, n) for g, n in staying.items() if state.jobs[g.job].spec.type == "batch")
+    yield from (AwaitingBatch(g, n) for g, n in staying.items() if state.jobs[g.job].spec.is_batch)
     yield from unaccounted(state, drain)
     yield from unrecovered
     groups = dict.fromkeys([*staying, *(wait.group for wait in unrecovered)])

@@ -1,6 +1,7 @@
 """Drains take turns: queued, claiming the lock, holding it while the node empties and its groups recover.
 
-The scheduler moves the allocs of a drain that is `evicting`, at each group's pace.
+The scheduler moves the allocs of a drain that is `evicting`, at each group's pace. Those of system jobs
+are not moved but stopped, once nothing else is left for them to serve.
 """
 
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from roust_protocol.commands import CancelDrain, DrainNode
 from roust_protocol.model.records import Baseline, Drain, DrainNote, Node
-from roust_server.controllers.drain_waits import recovering, remaining, unaccounted
+from roust_server.controllers.drain_waits import goes_last, recovering, remaining, unaccounted
 from roust_server.events import LockWritten, Moment
 from roust_server.state.changes import Change, RemoveDrain
 from roust_server.state.group_state import Standing
@@ -24,10 +25,11 @@ def request(state: State, command: DrainNode, actor: str, moment: Moment) -> lis
     deadline = None if command.deadline is None else moment.now + command.deadline
     forced, so_far = drain.forced or command.force, _under_way(node)
     started_at, meta = (so_far.started_at, so_far.meta) if so_far else (moment.now, {})
-    note = DrainNote("draining", started_at, moment.now, actor, command.meta or meta, deadline, forced)
+    meta, ignore_system = command.meta or meta, command.ignore_system
+    note = DrainNote("draining", started_at, moment.now, actor, meta, deadline, forced, ignore_system)
     changes: list[Change] = [
         replace(node, eligible=False, drained_at=None, changed_by=actor, last_drain=note),
-        replace(drain, deadline=deadline, forced=forced),
+        replace(drain, deadline=deadline, forced=forced, ignore_system=ignore_system),
     ]
     if drain.pool not in (pools := state.cluster.locked_pools):
         changes.append(replace(state.cluster, locked_pools=(*pools, drain.pool)))
@@ -98,7 +100,11 @@ def _baselines(state: State, node: str) -> Iterator[Baseline]:
 
 
 def _follow_eviction(state: State, drain: Drain, now: float) -> Iterator[Change]:
-    if any(remaining(state, drain)) or any(unaccounted(state, drain)):
+    if any(unaccounted(state, drain)):
+        return
+    if any(remaining(state, drain)):
+        if not drain.only_system_left and all(goes_last(state, alloc) for alloc in remaining(state, drain)):
+            yield replace(drain, only_system_left=True)
         return
     if (node := state.nodes[drain.node]).drained_at is None:
         yield replace(with_drain_complete(node, now), drained_at=now)

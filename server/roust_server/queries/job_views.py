@@ -22,7 +22,10 @@ _ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed
 
 def job_view(job: JobState, children: Iterable[JobState] = ()) -> JobView:
     spec, head, evaluation = job.spec, job.head, job.open_evaluation
-    groups = {group.name: GroupSummary(desired=0 if head.stopped else group.count) for group in spec.groups}
+    wants_none = head.stopped or spec.is_parent
+    groups = {
+        group.name: GroupSummary(desired=0 if wants_none else job.slots_of(group)) for group in spec.groups
+    }
     for (name, _, alloc_status), count in job.census.items():
         summary = groups.setdefault(name, GroupSummary())
         setattr(summary, alloc_status, getattr(summary, alloc_status) + count)
@@ -35,6 +38,9 @@ def job_view(job: JobState, children: Iterable[JobState] = ()) -> JobView:
     for wait in evaluation.waits if evaluation else ():
         if isinstance(wait, NoRoom) and not wait.for_update:
             groups[wait.group.name].queued += wait.missing
+    if spec.per_node and not wants_none:
+        for name, summary in groups.items():  # a vacated slot without room is among the queued
+            summary.desired += max(0, summary.queued - job.group(name).count(Standing.VACATED))
     current = job.current
     return JobView(
         head.key,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
-from roust_protocol.model.records import Alloc
+from roust_protocol.model.records import Alloc, Slot
 from roust_protocol.reasons import JobStopped, NodeLost, NodeReturned
 from roust_protocol.waits import AwaitingReturn
 from roust_server.scheduler.gate import dismiss
@@ -49,14 +49,14 @@ def _self_stop_time(group: Group) -> float:
 
 def reunite(plan: Plan, group: Group, allocs: GroupState) -> None:
     """Once an original is back, keep one alloc of its slot's chain of replacements."""
-    chains: dict[int, list[Alloc]] = {}
+    chains: dict[Slot, list[Alloc]] = {}
     for original in _oldest_first(allocs.originals.values()):
-        chains.setdefault(original.index, []).append(original)
-    for index, originals in chains.items():
-        if index not in allocs.filled:
-            dismiss(plan, originals, allocs.retired[index].stopped_because or JobStopped())
+        chains.setdefault(original.slot, []).append(original)
+    for slot, originals in chains.items():
+        if slot not in allocs.filled:
+            dismiss(plan, originals, allocs.retired[slot].stopped_because or JobStopped())
         elif any(original.cut_off_at is None for original in originals):
-            _keep_one(plan, group, originals, allocs.filled[index])
+            _keep_one(plan, group, originals, allocs.filled[slot])
 
 
 def _keep_one(plan: Plan, group: Group, originals: list[Alloc], newest: Alloc) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 from typing import TypeVar
 
-from roust_protocol.model.records import Alloc
+from roust_protocol.model.records import Alloc, Slot
 
 Key = TypeVar("Key")
-Cohort = dict[int, Alloc]  # by index. Its order depends on history, so decisions sort it first
+Cohort = dict[Slot, Alloc]  # its order depends on history, so decisions sort it first
 
 
 class Standing(IntEnum):
@@ -81,6 +81,10 @@ class GroupState:
     def count(self, *standings: Standing) -> int:
         return sum(len(cohort) for key, cohort in self._cohorts.items() if key[0] in standings)
 
+    def lacks(self, slot: Slot) -> bool:
+        """The slot has no alloc, or one that is due to be replaced."""
+        return slot not in self.filled or Standing.of(self.filled[slot]) in (Standing.ENDED, Standing.VACATED)
+
     def add(self, alloc: Alloc) -> None:
         """A slot has one newest alloc, so a decision must change the old one before it adds the next."""
         if alloc.next and alloc.stopped_because:
@@ -91,8 +95,9 @@ class GroupState:
         if alloc.next:
             self.originals[alloc.id] = alloc
         else:
-            (self.retired if alloc.dismissed else self.filled)[alloc.index] = alloc
-            self._cohorts.setdefault((Standing.of(alloc), alloc.version), {})[alloc.index] = alloc
+            slot = alloc.slot
+            (self.retired if alloc.dismissed else self.filled)[slot] = alloc
+            self._cohorts.setdefault((Standing.of(alloc), alloc.version), {})[slot] = alloc
 
     def remove(self, alloc: Alloc) -> None:
         if alloc.next and alloc.stopped_because:
@@ -102,9 +107,9 @@ class GroupState:
         if alloc.next:
             del self.originals[alloc.id]
             return
-        key = (Standing.of(alloc), alloc.version)
+        key, slot = (Standing.of(alloc), alloc.version), alloc.slot
         for cohort in (self.retired if alloc.dismissed else self.filled, self._cohorts[key]):
-            del cohort[alloc.index]
+            del cohort[slot]
         if not self._cohorts[key]:
             del self._cohorts[key]
 
@@ -128,4 +133,5 @@ def count_in(counts: dict[Key, int], key: Key, change: int) -> None:
 
 
 def in_order(cohort: Cohort) -> Iterator[Alloc]:
+    """For allocs of one version: across a change of the job's type, indexes and nodes do not compare."""
     return map(cohort.__getitem__, sorted(cohort))

@@ -1,6 +1,6 @@
 """Everything that belongs to one job."""
 
-from roust_protocol.model.job import Job
+from roust_protocol.model.job import Group, Job
 from roust_protocol.model.records import Alloc, AllocStatus, Evaluation, JobHead, JobVersion, Submission
 from roust_protocol.views import JobStatus
 from roust_server.state.group_state import GroupState, count_in
@@ -47,7 +47,7 @@ class JobState:
     @property
     def is_over(self) -> bool:
         """Dead, and not merely scaled to nothing."""
-        return self.is_dead and (self.head.stopped or self.spec.type == "batch")
+        return self.is_dead and (self.head.stopped or self.spec.is_batch)
 
     @property
     def spec(self) -> Job:
@@ -65,6 +65,10 @@ class JobState:
 
     def group(self, name: str) -> GroupState:
         return self.groups.get(name) or GroupState()
+
+    def slots_of(self, group: Group) -> int:
+        """How many allocs it should have. One that runs on every node does not count those without room."""
+        return len(self.group(group.name).filled) if self.spec.per_node and group.count else group.count
 
     def put_evaluation(self, evaluation: Evaluation) -> None:
         self.evaluations[evaluation.id] = evaluation

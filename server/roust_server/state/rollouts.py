@@ -25,7 +25,7 @@ def running_rollout(version: JobVersion) -> str:
 
 
 def is_healthy(job: JobState, group: Group) -> bool:
-    """It has its count healthy on the current version."""
+    """It has its count healthy on the current version, which for a system job is only a start."""
     return len(job.group(group.name).cohort(Standing.AVAILABLE, job.head.version)) >= group.count
 
 
@@ -35,7 +35,7 @@ def tally(job: JobState, version: JobVersion) -> dict[str, GroupRollout]:
         placed[name] += count if of_version == number else 0
     return {
         group.name: GroupRollout(
-            group.count,
+            job.slots_of(group) if version.spec.per_node else group.count,
             placed[group.name],
             len(job.group(group.name).cohort(Standing.AVAILABLE, number)),
             unhealthy(job, group.name, number),
