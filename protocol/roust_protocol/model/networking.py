@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from roust_protocol.model.declaration import Block, Duration, Field
 
 _NEEDS_CONSUL = "remove it, as there is no Consul to read it"
+_HOST_MODE = 'use "host", and have each task listen on its NOMAD_PORT_<label>'
 
 OnUpdate = Literal["require_healthy", "ignore_warnings", "ignore"]
 
@@ -26,11 +27,13 @@ class Dns(Block, frozen=True, kw_only=True):
 
 
 class Network(Block, frozen=True, kw_only=True):
-    mode: Annotated[Literal["host", "bridge"], Field(unset="zero")] = "host"
-    hostname: Annotated[str, Field(unset="zero")] = ""
+    mode: Annotated[Literal["host", "bridge"], Field(unset="zero", only=("bridge",), later=_HOST_MODE)] = (
+        "host"
+    )
+    hostname: Annotated[str, Field(unset="zero", later="remove it, as tasks have the host's name")] = ""
     dynamic_ports: Annotated[tuple[Port, ...], Field(hcl="port")] = ()
     static_ports: Annotated[tuple[Port, ...], Field(hcl="static port", json="ReservedPorts")] = ()
-    dns: Annotated[Dns | None, Field(json="DNS")] = None
+    dns: Annotated[Dns | None, Field(json="DNS", later="remove it, as tasks use the host's resolver")] = None
     mbits: Annotated[int, Field(json="MBits", deprecated="it has no effect; remove it")] = 0
     cni: Annotated[Any, Field(json="CNI", never="use the host's network")] = None
 
@@ -100,9 +103,7 @@ class Service(Block, frozen=True, kw_only=True):
     weights: Annotated[Any, Field(never=_NEEDS_CONSUL)] = None
 
 
-Networks = Annotated[
-    tuple[Network, ...], Field(hcl="network", later="tasks share the host's network, so pass a port in env")
-]
+Networks = Annotated[tuple[Network, ...], Field(hcl="network")]
 Services = Annotated[
     tuple[Service, ...], Field(hcl="service", in_place=True, later="give its clients the address in env")
 ]

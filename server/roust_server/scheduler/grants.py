@@ -1,0 +1,127 @@
+"""The ports, cores and devices of every node, less what one evaluation has granted so far.
+
+Vectors are over the rows of the node columns. Nodes that are alike are judged once, by the code for one node.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roust_protocol.model.inventory import Grant
+from roust_protocol.model.job import Amounts
+from roust_protocol.model.records import Alloc
+from roust_protocol.shortfalls import Resource, Shortage
+from roust_server.scheduler.demand import Demand
+from roust_server.scheduler.device_rules import goes_by_id
+from roust_server.scheduler.devices import DeviceChoice
+from roust_server.scheduler.lacks import lacks_by
+from roust_server.scheduler.vacancy import can_grant, grant_from, spaces_by
+from roust_server.state.holdings import Aspect, Stock, View
+from roust_server.state.state import State
+
+_Measure = Callable[[Stock], Any]
+
+
+class Grants:
+    def __init__(self, state: State) -> None:
+        self._holdings, self._rows = state.holdings, state.columns.rows
+        self._changed: dict[str, Stock] = {}
+        self._changes: list[str] = []  # nodes, in order
+        self._vectors: dict[tuple[str, Demand], tuple[NDArray[Any], int]] = {}  # and the changes it shows
+
+    def spaces(self, demand: Demand) -> NDArray[np.int64] | None:
+        """How many more allocs each node could take, if it had no end of CPU, memory and disk."""
+        each = [self._spaces_by(aspect, demand) for aspect in demand.aspects]
+        return np.min(each, axis=0) if each else None
+
+    def cpu(self, demand: Demand) -> NDArray[np.int64] | None:
+        """An alloc's whole claim on each node, if that depends on the node."""
+        if not demand.cores:
+            return None
+        return self._vector("cpu", "cores", demand, lambda stock: demand.claim_on(stock.inventory).cpu)
+
+    def affinity(self, demand: Demand) -> NDArray[np.float64] | None:
+        """In points of weight, for the devices that the next alloc on each node would get."""
+        if not any(request.affinities for _, request in demand.devices):
+            return None
+        return self._vector(
+            "affinity", "devices", demand, lambda stock: DeviceChoice(stock, demand.devices).affinity(), float
+        )
+
+    def claim(self, demand: Demand, node: str) -> Amounts:
+        return demand.claim_on(self._stock(node).inventory)
+
+    def grant(self, demand: Demand, node: str, alloc_id: str) -> Grant | None:
+        """The node must have space. The id only decides which dynamic ports are tried first."""
+        if grant := grant_from(self._stock(node), demand, alloc_id):
+            self._hold(node, grant, 1)
+        return grant
+
+    def reserve(self, demand: Demand, leaving: Alloc) -> bool:
+        """Set aside what a successor needs on the alloc's node, counting on what that one holds till then."""
+        stock = self._stock(leaving.node).holding(leaving.grant, -1)
+        if fits := can_grant(stock, demand):
+            self._hold(leaving.node, grant_from(stock, demand, leaving.id), 1)
+        return fits
+
+    def give_back(self, alloc: Alloc) -> None:
+        """For asking what would fit. Nothing may be granted on the strength of it."""
+        self._hold(alloc.node, alloc.grant, -1)
+
+    def shortages(self, demand: Demand, among: NDArray[np.bool_]) -> list[Shortage]:
+        found: list[Shortage] = []
+        for aspect in demand.aspects:
+            rows = (among & (self._spaces_by(aspect, demand) == 0)).nonzero()[0]
+            tally: dict[tuple[Resource, int, str], tuple[int, int]] = {}
+            for stock, nodes in self._alike(_view(aspect, demand), rows):
+                for resource, wanted, free, name in lacks_by(aspect, stock, demand):
+                    counted, most = tally.get((resource, wanted, name), (0, 0))
+                    tally[resource, wanted, name] = (counted + len(nodes), max(most, free))
+            for (resource, wanted, name), (counted, most) in sorted(tally.items()):
+                found.append(Shortage(resource, counted, wanted, most, name))
+        return found
+
+    def _stock(self, node: str) -> Stock:
+        return self._changed.get(node) or self._holdings.of(node)
+
+    def _hold(self, node: str, grant: Grant | None, times: int) -> None:
+        if grant and node in self._rows:
+            self._changed[node] = self._stock(node).holding(grant, times)
+            self._changes.append(node)
+
+    def _spaces_by(self, aspect: Aspect, demand: Demand) -> NDArray[np.int64]:
+        return self._vector(aspect, aspect, demand, partial(spaces_by, aspect, demand=demand))
+
+    def _vector(
+        self, name: str, aspect: Aspect, demand: Demand, measure: _Measure, kind: type = int
+    ) -> NDArray[Any]:
+        if (name, demand) in self._vectors:
+            vector, shown = self._vectors[name, demand]
+            for node in dict.fromkeys(self._changes[shown:]):
+                vector[self._rows[node]] = measure(self._changed[node])
+        else:
+            vector = np.zeros(len(self._rows), dtype=kind)
+            for stock, rows in self._alike(_view(aspect, demand), np.arange(len(vector))):
+                vector[rows] = measure(stock)
+        self._vectors[name, demand] = (vector, len(self._changes))
+        return vector.copy()
+
+    def _alike(self, view: View, rows: NDArray[np.intp]) -> Iterator[tuple[Stock, NDArray[np.intp]]]:
+        """Parts the rows into sets that look the same, each with one stock that stands for it."""
+        likeness = np.array(self._holdings.likeness(view))
+        changed = {self._rows[node]: stock for node, stock in self._changed.items()}
+        likeness[list(changed)] = [stock.likeness(view) for stock in changed.values()]
+        rows = rows[likeness[rows].argsort()]
+        starts = (likeness[rows[1:]] != likeness[rows[:-1]]).nonzero()[0] + 1
+        for alike in np.split(rows, starts) if len(rows) else ():
+            yield changed.get(alike[0]) or self._holdings.stocks[alike[0]], alike
+
+
+def _view(aspect: Aspect, demand: Demand) -> View:
+    if aspect == "ports":
+        return frozenset(port.static for port in demand.ports if port.static)
+    by_id = aspect == "devices" and any(goes_by_id(request) for _, request in demand.devices)
+    return "device ids" if by_id else aspect
