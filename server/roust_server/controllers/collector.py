@@ -73,7 +73,12 @@ def _expired_members(members: Members, before: float) -> Iterator[RemoveMember]:
 def _job_garbage(state: State, job: JobState, due: CollectionDue) -> Iterator[Change]:
     head = job.head
     long_over = job.is_over and _is_due(state, head.finished_at, due.jobs_before)
-    if long_over and all(_ended_at(state, alloc) is not None for alloc in job.allocs.values()):
+    is_needed = state.relations.is_awaited(head.key)  # by another job's `after`
+    if (
+        long_over
+        and not is_needed
+        and all(_ended_at(state, alloc) is not None for alloc in job.allocs.values())
+    ):
         yield RemoveJob(head.key)
         return
     for alloc in job.allocs.values():

@@ -1,14 +1,13 @@
 """Jobs and their rollouts, summed up."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import Literal
 
 from roust_protocol.model.records import JobVersion
-from roust_protocol.views import Children, GroupSummary, JobDetail, JobView, Rollout
+from roust_protocol.views import GroupSummary, JobDetail, JobView, Rollout
 from roust_protocol.waits import NoRoom
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
+from roust_server.state.relations import Relations
 from roust_server.state.rollouts import rollout_of, tally, unhealthy
 
 _ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed", "cancelled"], str]] = {
@@ -20,7 +19,7 @@ _ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed
 }
 
 
-def job_view(job: JobState, children: Iterable[JobState] = ()) -> JobView:
+def job_view(job: JobState, relations: Relations | None = None) -> JobView:
     spec, head, evaluation = job.spec, job.head, job.open_evaluation
     wants_none = head.stopped or spec.is_parent
     groups = {
@@ -67,12 +66,12 @@ def job_view(job: JobState, children: Iterable[JobState] = ()) -> JobView:
         spec.periodic,
         spec.parameterized,
         spec.after,
-        Children(**Counter(child.status for child in children)) if spec.is_parent else None,
+        relations.child_counts(head.key) if relations and spec.is_parent else None,
     )
 
 
-def job_detail(job: JobState, version: JobVersion, children: Iterable[JobState] = ()) -> JobDetail:
-    return JobDetail(job_view(job, children), version)
+def job_detail(job: JobState, version: JobVersion, relations: Relations | None = None) -> JobDetail:
+    return JobDetail(job_view(job, relations), version)
 
 
 def rollout_view(job: JobState, version: JobVersion) -> Rollout:
