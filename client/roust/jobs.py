@@ -23,6 +23,11 @@ class Jobs(Caller):
 
         Raises Conflict unless the job has this `check_index`, where 0 stands for no job.
         """
+        return await self._call(self._submission(job, check_index, preserve_counts), Outcome)
+
+    def _submission(
+        self, job: "Job | JobFile", check_index: int | None, preserve_counts: bool
+    ) -> commands.RunJob:
         from roust_protocol.model.validation import check_job  # reads start sooner without it
 
         if not (isinstance(job, Job) or hasattr(job, "source")):
@@ -39,7 +44,30 @@ class Jobs(Caller):
                 ' set the job\'s namespace, or use `in_namespace("default")`'
             )
         check_job(spec)  # the leader checks too, but this raises SpecError with each problem apart
-        return await self._call(commands.RunJob(spec, check_index, preserve_counts, source), Outcome)
+        return commands.RunJob(spec, check_index, preserve_counts, source)
+
+    async def dispatch_job(
+        self,
+        job: str,
+        payload: bytes = b"",
+        *,
+        meta: dict[str, str] | None = None,
+        idempotency_token: str = "",
+        id_prefix: str = "",
+        priority: int | None = None,
+    ) -> Outcome:
+        """Run a parameterized job once. The outcome's subject is the id of the child that does the work.
+
+        If a child has the token already, the outcome names that one, and is `unchanged`.
+        """
+        dispatch = commands.DispatchJob(
+            self._key(job), payload, meta or {}, idempotency_token, id_prefix, priority
+        )
+        return await self._call(dispatch, Outcome)
+
+    async def force_launch(self, job: str) -> Outcome:
+        """Launch a periodic job now. The outcome's subject is the child's id."""
+        return await self._call(commands.ForceLaunch(self._key(job)), Outcome)
 
     async def revert_job(self, job: str, version: int, *, prior_version: int | None = None) -> Outcome:
         """Run an earlier version again, as a new one; if given `prior_version`, only from that."""
@@ -62,6 +90,11 @@ class Jobs(Caller):
     async def jobs(self, *, prefix: str = "", limit: int | None = None) -> list[JobView]:
         """By id."""
         return await self._list(queries.PageJobs(self.namespace, prefix=prefix), Page[JobView], limit)
+
+    async def job_children(self, job: str) -> list[JobView]:
+        """Those of a periodic or parameterized job that have yet to be collected, oldest first."""
+        children = (view for view in await self.jobs(prefix=f"{job}/") if view.parent == job)
+        return sorted(children, key=lambda view: view.created_index)
 
     async def job(self, job: str) -> JobView:
         return await self._call(queries.GetJob(self._key(job)), JobView)

@@ -6,7 +6,15 @@ from typing import NamedTuple
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import counted
 from roust_protocol.views import JobView
-from roust_protocol.waits import AwaitingExit, NoRoom, RescheduleDelay, Wait
+from roust_protocol.waits import (
+    AwaitingExit,
+    AwaitingJob,
+    NextLaunch,
+    NoRoom,
+    Preempting,
+    RescheduleDelay,
+    Wait,
+)
 
 FAILED = 1
 NO_ROOM = 2
@@ -31,13 +39,23 @@ def waits(job: JobView) -> Sequence[Wait]:
     return job.evaluation.waits if job.evaluation else ()
 
 
+def is_parent(job: JobView) -> bool:
+    return job.children is not None
+
+
+def awaited(job: JobView) -> list[AwaitingJob]:
+    """What its `after` still holds it for."""
+    return [wait for wait in waits(job) if isinstance(wait, AwaitingJob) and wait.job.id in job.after]
+
+
 def is_being_planned(job: JobView) -> bool:
     return job.evaluation is not None and job.evaluation.status == "pending"
 
 
 def is_planned(job: JobView) -> bool:
-    """The scheduler has done what it can for now, and no exit is about to give it more to do."""
-    return not is_being_planned(job) and not any(isinstance(wait, AwaitingExit) for wait in waits(job))
+    """The scheduler has done what it can for now, and nothing under way is about to give it more to do."""
+    under_way = (AwaitingExit, Preempting, AwaitingJob)
+    return not is_being_planned(job) and not any(isinstance(wait, under_way) for wait in waits(job))
 
 
 def overtaken(job: JobView, version: int | None) -> Verdict | None:
@@ -56,6 +74,27 @@ def no_room(job: JobView) -> Verdict | None:
         return None
     headline = f'Job "{job.key}" does not fit. What is missing will start by itself when room appears.'
     return Verdict(NO_ROOM, headline, reasons)
+
+
+def hopeless(job: JobView) -> Verdict | None:
+    """It is held for a job that needs somebody's help."""
+    reasons = [str(wait) for wait in awaited(job) if wait.why]
+    headline = f'Job "{job.key}" is held by its after. It will start by itself once that is met.'
+    return Verdict(NO_ROOM, headline, reasons) if reasons else None
+
+
+def ready_to_launch(job: JobView) -> Verdict | None:
+    """For a periodic or parameterized job."""
+    if is_being_planned(job):
+        return None
+    coming = next((wait for wait in waits(job) if isinstance(wait, NextLaunch)), None)
+    if job.parameterized and not job.dispatched:
+        news = "takes dispatches; `roust job dispatch` runs it"
+    elif awaited(job):
+        news = "is periodic, and launches nothing until its after is met"
+    else:
+        news = f"is periodic: {coming or 'it has no launch to come'}"
+    return Verdict(0, f'Job "{job.key}" {news}.', list(map(str, awaited(job))))
 
 
 def placed(job: JobView) -> Verdict | None:
@@ -86,10 +125,8 @@ def failing(job: JobView, allocs: Sequence[Alloc]) -> Verdict | None:
 
 def finished(job: JobView, allocs: Sequence[Alloc]) -> Verdict:
     """For a dead batch job. Only the last alloc of each slot counts."""
-    last = [
-        a for a in allocs if not a.next and a.group in job.groups and a.index < job.groups[a.group].desired
-    ]
-    failed = sorted((a for a in last if not a.progress.succeeded), key=lambda a: (a.group, a.index))
+    last = [alloc for alloc in allocs if not (alloc.next or alloc.dismissed)]
+    failed = sorted((a for a in last if not a.progress.succeeded), key=lambda a: (a.group, a.index, a.node))
     if not failed:
         return Verdict(0, f'Job "{job.key}" has finished: {counted(len(last), "alloc")} succeeded.')
     codes = (task.exit_code for a in failed for task in a.progress.tasks.values() if task.ending == "failed")
@@ -100,7 +137,13 @@ def finished(job: JobView, allocs: Sequence[Alloc]) -> Verdict:
 def stopped(job: JobView) -> Verdict | None:
     if not job.stopped:
         return Verdict(FAILED, f'Job "{job.key}" was run again meanwhile.')
-    return Verdict(0, f'Job "{job.key}" is stopped.') if job.status == "dead" else None
+    if job.status != "dead":
+        return None
+    unfinished = job.children.pending + job.children.running if job.children else 0
+    left = (
+        f"That leaves {counted(unfinished, 'job')} that it launched to finish; `roust job status` lists them."
+    )
+    return Verdict(0, f'Job "{job.key}" is stopped.', [left] if unfinished else [])
 
 
 def _causes(failed: Sequence[Alloc]) -> Iterator[str]:

@@ -55,6 +55,8 @@ class Waiter(Jobs):
     ) -> JobView:
         """By default until a service is healthy, or a batch job has finished and succeeded.
 
+        For a periodic or parameterized job, until it is ready to launch.
+
         Raises JobFailed, or TimedOut after `timeout` seconds. Given a version, it fails if another follows.
         """
         last = None
@@ -70,7 +72,9 @@ class Waiter(Jobs):
             raise TimedOut(f"{waited}: {'; '.join(hindrances)}") from None
         assert last and last.verdict
         if last.verdict.exit_code:
-            is_out_of_room = last.verdict.exit_code == NO_ROOM and not last.verdict.failed
+            is_out_of_room = last.verdict.exit_code == NO_ROOM and not (
+                last.verdict.failed or verdicts.awaited(last.job)
+            )
             raise (OutOfRoom if is_out_of_room else JobFailed)(last.verdict)
         return last.job
 
@@ -83,8 +87,10 @@ class Waiter(Jobs):
         lookout = _Lookout()
         async for view in self.watch_job(job):
             goal, small = until or _usual_goal(view), is_small(view)
-            if goal == "finished" and view.type != "batch":
+            if goal == "finished" and not view.is_batch:
                 raise Refused(f'job "{view.key}" is a {view.type}, which never finishes')
+            if goal == "finished" and verdicts.is_parent(view):
+                raise Refused(f'job "{view.key}" only launches other jobs; wait for one of its children')
             allocs = await self.job_allocs(job) if small or lookout.needs_allocs(view, goal) else []
             verdict = _verdict(view, allocs, goal, version)
             yield Sighting(view, allocs, verdict)
@@ -105,7 +111,7 @@ class _Lookout:
 
     def needs_allocs(self, job: JobView, goal: Goal) -> bool:
         """A big job is listed only to explain its end, a new failure, or a stall."""
-        if goal != "started" or job.type == "batch":
+        if goal != "started" or job.is_batch:
             return goal == "finished" and job.status == "dead"
         if not verdicts.is_planned(job):
             return False
@@ -117,7 +123,7 @@ class _Lookout:
 
 
 def _usual_goal(job: JobView) -> Goal:
-    return "finished" if job.type == "batch" else "started"
+    return "finished" if job.is_batch and not verdicts.is_parent(job) else "started"
 
 
 def _verdict(job: JobView, allocs: Sequence[Alloc], goal: Goal, version: int | None) -> Verdict | None:
@@ -130,14 +136,18 @@ def _verdict(job: JobView, allocs: Sequence[Alloc], goal: Goal, version: int | N
         return verdicts.stopped(job)
     if hindered := verdicts.overtaken(job, version) or verdicts.no_room(job):
         return hindered
-    if goal == "placed" or job.type == "batch":
+    if verdicts.is_parent(job):
+        return verdicts.ready_to_launch(job)
+    if verdicts.awaited(job):
+        return verdicts.hopeless(job)
+    if goal == "placed" or job.is_batch:
         return verdicts.placed(job)
     return verdicts.healthy(job) or verdicts.failing(job, allocs)
 
 
 def _still_awaited(job: JobView, goal: Goal) -> Iterator[str]:
     """The aim, and then what stands in its way."""
-    if goal == "started" and job.type != "batch":
+    if goal == "started" and not job.is_batch:
         yield "be healthy"
         yield f"it has {total(job, 'healthy')} of {counted(total(job, 'desired'), 'alloc')} healthy"
     else:

@@ -6,13 +6,12 @@ from shlex import quote
 import click
 
 from roust import Client
-from roust_cli.follow.jobs import follow_job, report
+from roust_cli.follow.jobs import check_may_wait, follow_job, may_read_jobs, report
 from roust_cli.job_files import GivenFile, takes_job_file, write_example
 from roust_cli.json_output import print_json
 from roust_cli.namespaces import namespace_flag
 from roust_cli.parsing import Command, at_most_one, detach_option, number
 from roust_cli.terminal import say
-from roust_protocol.errors import Denied
 
 
 @click.command(cls=Command)
@@ -53,8 +52,8 @@ async def run(
 ) -> int:
     """Run or update a job. FILE is HCL or Nomad's JSON, or - for standard input.
 
-    Follows a service until it is healthy, and a batch job until it is placed. Exits with 1 if allocs fail,
-    and with 2 if there is no room for them.
+    Follows a service or system job until it is healthy, and a batch job until it is placed. Exits with 1 if
+    allocs fail, and with 2 if there is no room for them. A periodic or parameterized job is only stored.
 
     $ roust job run --var port=8080 web.nomad.hcl
     $ roust job run --wait report.nomad.hcl
@@ -67,28 +66,25 @@ async def run(
         return 0
     file = given.read()
     job = file.job
-    if wait and job.type != "batch":
+    if wait and not job.is_batch:
         raise click.UsageError(f'--wait is for batch jobs, and "{job.id}" is a {job.type}, which never ends')
+    if wait and job.is_parent:
+        launch = "dispatch" if job.takes_dispatches else "periodic force"
+        raise click.UsageError(f'"{job.id}" only launches other jobs; use --wait with `roust job {launch}`')
     async with Client.connect(namespace=job.namespace) as client:
-        if wait and not await _may_read_jobs(client):
-            raise Denied(
-                f'--wait needs a token with read-job in namespace "{job.namespace}"; nothing was run'
-            )
+        if wait:
+            await check_may_wait(client)
         outcome = await client.run_job(file, check_index=check_index, preserve_counts=preserve_counts)
         report(job.key, outcome, f'Submitted version {outcome.version} of job "{job.key}"')
-        if outcome.unchanged and job.type == "batch" and await _has_finished(client, job.id):
+        if outcome.unchanged and job.is_batch and await _has_finished(client, job.id):
             stop = f"roust job stop{namespace_flag(job.namespace)} {quote(job.id)}"
             say(f"It has already finished. To run it again, first `{stop}`.")
             detach = not wait
         return 0 if detach else await follow_job(client, outcome, "finished" if wait else "started")
 
 
-async def _may_read_jobs(client: Client) -> bool:
-    return (await client.own_token()).rights.allow("read-job", client.namespace)
-
-
 async def _has_finished(client: Client, job: str) -> bool:
-    return await _may_read_jobs(client) and (await client.job(job)).status == "dead"
+    return await may_read_jobs(client) and (await client.job(job)).status == "dead"
 
 
 COMMANDS = (init, validate, run)

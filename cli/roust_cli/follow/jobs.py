@@ -11,6 +11,7 @@ from roust_cli.follow.frames import AllocRow, Frame, Meter
 from roust_cli.namespaces import namespace_flag
 from roust_cli.terminal import say
 from roust_cli.wording import short
+from roust_protocol.errors import Denied
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.receipts import Outcome
 from roust_protocol.views import JobView
@@ -21,6 +22,15 @@ def report(job: JobKey, outcome: Outcome, change: str) -> None:
     if outcome.unchanged:
         change = f'Nothing changed: job "{job}" stays at version {outcome.version}'
     say(f"{change} (evaluation {short(outcome.evaluation)})." if outcome.evaluation else f"{change}.")
+
+
+async def may_read_jobs(client: Client) -> bool:
+    return (await client.own_token()).rights.allow("read-job", client.namespace)
+
+
+async def check_may_wait(client: Client) -> None:
+    if not await may_read_jobs(client):
+        raise Denied(f'--wait needs a token with read-job in namespace "{client.namespace}"; nothing was run')
 
 
 async def follow_job(client: Client, outcome: Outcome, goal: Goal) -> int:
@@ -36,7 +46,10 @@ async def _frames(client: Client, outcome: Outcome, goal: Goal) -> AsyncIterator
         rows = [AllocRow.of(alloc) for alloc in sorted(current, key=lambda a: (a.group, a.index))]
         if not is_small(job):  # it is shown by its counts
             rows = [row for row in rows if row.state == "restarting"][:SMALL_JOB]
-        yield Frame([_meter(job, name, goal) for name in job.groups], rows, verdicts.waits(job), verdict)
+        has_work = not (verdicts.is_parent(job) or verdicts.awaited(job))
+        yield Frame(
+            [_meter(job, name, goal) for name in job.groups if has_work], rows, verdicts.waits(job), verdict
+        )
 
 
 def _meter(job: JobView, name: str, goal: Goal) -> Meter:
@@ -49,7 +62,7 @@ def _meter(job: JobView, name: str, goal: Goal) -> Meter:
         w.count for w in verdicts.waits(job) if isinstance(w, RescheduleDelay) and w.group.name == name
     )
     unplaced = group.desired - live if verdicts.is_being_planned(job) else group.queued + retries
-    if job.type == "service" and goal == "started":
+    if not job.is_batch and goal == "started":
         done, word = group.healthy, "healthy"
     elif goal == "finished":
         done, word = group.desired - unplaced - live, "ended"

@@ -26,8 +26,8 @@ _SHORTHANDS = {
     "@daily": "0 0 * * *",
     "@hourly": "0 * * * *",
 }
-_MONTHS = "january february march april may june july august september october november december".split()
-_WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split()
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
 _FIELDS = {  # as cronsim calls them
     "second": (0, 59),
     "minute": (0, 59),
@@ -140,8 +140,8 @@ def _fields_of(line: str) -> list[str]:
     return fields if len(fields) == 7 else ["0", *fields, "*"][:7]
 
 
-def _numbered(field: str, names: list[str], first: int) -> str:
-    for number, name in enumerate(names, first):
+def _numbered(field: str, names: str, first: int) -> str:
+    for number, name in enumerate(names.split(), first):
         field = re.sub(rf"\b(?:{name}|{name[:3]})(?=l?\b)", str(number), field)
     return field
 

@@ -25,7 +25,7 @@ def stop(state: State, command: StopJob, actor: str, moment: Moment) -> tuple[li
     opening, evaluation = open_evaluation(state, job.current, JobStopped(), actor, moment)
     head = replace(job.head, stopped=True, held=None, stopped_index=moment.index)
     changes = [head, *cancel_rollouts(job, "stopped", now), *opening, *ruling(state, key, now)]
-    return changes, Outcome(key.id, evaluation, job_index=moment.index)
+    return changes, replace(outcome_of(job.current, evaluation), version=None, job_index=moment.index)
 
 
 def purge(state: State, job: JobState, now: float) -> list[Change]:
@@ -72,4 +72,6 @@ def ruling(state: State, key: JobKey, now: float) -> list[Change]:
 
 
 def outcome_of(version: JobVersion, evaluation: str) -> Outcome:
-    return Outcome(version.spec.id, evaluation, version.version, job_index=version.created_index)
+    """A parent's evaluation places nothing, so there is none to follow."""
+    followed = "" if version.spec.is_parent else evaluation
+    return Outcome(version.spec.id, followed, version.version, job_index=version.created_index)

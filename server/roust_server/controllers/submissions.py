@@ -1,5 +1,7 @@
 """The commands that give a job a new version: running, scaling and reverting it."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from roust_protocol.commands import RevertJob, RunJob, ScaleJob
@@ -10,6 +12,7 @@ from roust_protocol.model.records import JobHead, JobSource, JobVersion, Submiss
 from roust_protocol.model.validation import check_job
 from roust_protocol.nomad_json import same_job
 from roust_protocol.reasons import Reason, Scaled, Submitted
+from roust_server.controllers.admission import check_admissible
 from roust_server.controllers.jobs import cancel_rollouts, check_not_held, open_evaluation, outcome_of, ruling
 from roust_server.events import Moment
 from roust_server.state.changes import Change
@@ -24,11 +27,6 @@ _Done = tuple[list[Change], Outcome]
 def run(state: State, command: RunJob, actor: str, moment: Moment) -> _Done:
     """The job has passed `check_job`."""
     spec, job = command.job, state.jobs.get(command.job.key)
-    if spec.namespace not in state.namespaces:
-        raise Refused(
-            f"job {quoted(spec.id)} is in nonexistent namespace {quoted(spec.namespace)};"
-            f" `roust namespace apply {spec.namespace}` creates it"
-        )
     _check_index(job, command.check_index)
     spec = _with_origin(spec, job)
     if job and command.preserve_counts:
@@ -37,6 +35,7 @@ def run(state: State, command: RunJob, actor: str, moment: Moment) -> _Done:
     if job and _is_unchanged(job, spec):
         changes, outcome = _leave(state, job, command.always_evaluate, actor, moment)
     else:
+        check_admissible(state, spec, moment.now)
         changes, outcome = _submit(state, JobVersion(spec, 0, moment.now, actor), None, moment)
     return [*changes, *_kept(state, spec, outcome, command.source)], outcome
 
@@ -72,6 +71,7 @@ def revert(state: State, command: RevertJob, actor: str, moment: Moment) -> _Don
     if target.version == head.version and not (head.stopped or head.held):
         raise Refused(f'job "{head.key}" is at version {head.version} already; choose an earlier one')
     check_job(target.spec)
+    check_admissible(state, target.spec, moment.now)
     return _derive(state, target, JobVersion(target.spec, 0, moment.now, actor), None, moment)
 
 
@@ -93,7 +93,7 @@ def _with_origin(spec: Job, job: JobState | None) -> Job:
     return replace(spec, **origin)
 
 
-def _origin_of(spec: Job) -> dict[str, object]:
+def _origin_of(spec: Job) -> dict[str, Any]:
     return {name: getattr(spec, name) for name in ("parent", "dispatched", "payload", "idempotency_token")}
 
 
@@ -124,17 +124,39 @@ def _derive(
     return [*changes, *_kept(state, draft.spec, outcome, written.source if written else None)], outcome
 
 
+def _next_head(job: JobState | None, draft: JobVersion) -> JobHead:
+    spec, awaited = draft.spec, tuple(dict.fromkeys(draft.spec.after))
+    if job is None:
+        return JobHead(spec.key, version=0, awaited=awaited)
+    old, head = job.spec, job.head
+    if _role_of(spec) != _role_of(old) and old.parent:
+        raise Refused(f'job "{spec.id}" is a child of "{old.parent}"; change its parent instead')
+    if head.stopped:
+        return JobHead(spec.key, job.next_version, fresh_from=job.next_version, awaited=awaited)
+    for was, wanted in ((old.type, spec.type), (_role_of(old), _role_of(spec))):
+        if was != wanted and not head.held:
+            raise Refused(f'job "{spec.id}" is a {was} job; stop it before making it {wanted}')
+    # Holding a job that is under way would leave its failed allocs unreplaced.
+    waits_again = head.awaited or (job.is_over and not draft.scaled)
+    return JobHead(
+        spec.key,
+        job.next_version,
+        head.fresh_from,
+        launched_through=head.launched_through if spec.periodic == old.periodic else None,
+        launched_in=head.launched_in,
+        awaited=awaited if waits_again else (),
+    )
+
+
+def _role_of(spec: Job) -> str:
+    return "parameterized" if spec.takes_dispatches else "periodic" if spec.periodic else "plain"
+
+
 def _submit(state: State, draft: JobVersion, trigger: Reason | None, moment: Moment) -> _Done:
     """The draft has yet to be given its number."""
-    spec, key = draft.spec, draft.spec.key
-    if (job := state.jobs.get(key)) is None:
-        head = JobHead(key, version=0)
-    elif job.head.stopped:
-        head = JobHead(key, job.next_version, fresh_from=job.next_version)
-    elif spec.type != job.spec.type and not job.head.held:
-        raise Refused(f'job "{spec.id}" is a {job.spec.type} job; stop it before making it {spec.type}')
-    else:
-        head = JobHead(key, job.next_version, job.head.fresh_from)
+    key = draft.spec.key
+    job = state.jobs.get(key)
+    head = _next_head(job, draft)
     version = replace(draft, version=head.version, created_index=moment.index)
     cancelled = cancel_rollouts(job, "superseded", moment.now) if job else []
     opening, evaluation = open_evaluation(

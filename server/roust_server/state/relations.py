@@ -1,7 +1,7 @@
 """How jobs stand to each other, and to the nodes."""
 
-from collections.abc import Collection
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Collection, Iterator
+from typing import Literal, get_args
 
 from roust_protocol.model.job import PERIODIC_CHILD, JobKey
 from roust_protocol.model.records import Alloc
@@ -9,26 +9,15 @@ from roust_protocol.views import Children, JobStatus
 from roust_server.state.forking import CopyOnWrite
 from roust_server.state.job_state import JobState
 
-# A parent, which may have been purged, and what the children on one shelf have in common.
-_Shelf = tuple[JobKey, JobStatus | Literal["token", "purged"], str]
-
-
-class _Child(NamedTuple):
-    parent: JobKey
-    status: JobStatus
-    token: str
-
-    @property
-    def shelves(self) -> list[_Shelf]:
-        by_status: _Shelf = (self.parent, self.status, "")
-        return [by_status, (self.parent, "token", self.token)] if self.token else [by_status]
+# A job, which need not exist, and how those on the shelf stand to it.
+_Shelf = tuple[JobKey, JobStatus | Literal["token", "purged", "awaited"], str]
 
 
 class Relations:
     def __init__(self) -> None:
         self.per_node: dict[JobKey, None] = {}  # system and sysbatch jobs that are not stopped
-        self._children: dict[JobKey, _Child] = {}
-        self._shelves = CopyOnWrite[_Shelf, set[str]]()  # of the ids of children, or of their purged allocs
+        self._places: dict[JobKey, tuple[_Shelf, ...]] = {}  # the shelves that each job is on
+        self._shelves = CopyOnWrite[_Shelf, set[str]]()  # of the ids of jobs, or of purged allocs
 
     def children(self, parent: JobKey, status: JobStatus) -> Collection[str]:
         """Their ids, in no particular order."""
@@ -44,6 +33,10 @@ class Relations:
         """The ids of allocs that are still alive, though the launch that they belong to was purged."""
         return self._shelves.get((parent, "purged", ""), ())
 
+    def is_awaited(self, key: JobKey) -> bool:
+        """Some job is still held for it by its `after`."""
+        return (key, "awaited", "") in self._shelves
+
     def put(self, job: JobState) -> None:
         """Whenever its head, a version or an evaluation changes. Its current version may have yet to come."""
         if job.head.version not in job.versions:
@@ -53,11 +46,10 @@ class Relations:
             self.per_node[key] = None
         else:
             self.per_node.pop(key, None)
-        if self._children:
-            self._forget_child(key)
-        if parent := spec.parent_key:
-            child = self._children[key] = _Child(parent, _status_of(job), spec.idempotency_token)
-            for shelf in child.shelves:
+        if (shelves := tuple(_shelves_of(job))) != self._places.get(key, ()):
+            self._unshelve(key)
+            for shelf in shelves:
+                self._places[key] = shelves
                 self._shelves.edit(shelf, set).add(key.id)
 
     def put_purged(self, alloc: Alloc) -> None:
@@ -69,17 +61,26 @@ class Relations:
 
     def remove(self, job: JobState) -> None:
         self.per_node.pop(job.head.key, None)
-        self._forget_child(job.head.key)
+        self._unshelve(job.head.key)
 
-    def _forget_child(self, key: JobKey) -> None:
-        if child := self._children.pop(key, None):
-            for shelf in child.shelves:
-                self._take_off(shelf, key.id)
+    def _unshelve(self, key: JobKey) -> None:
+        for shelf in self._places.pop(key, ()):
+            self._take_off(shelf, key.id)
 
     def _take_off(self, shelf: _Shelf, member: str) -> None:
         self._shelves.edit(shelf).remove(member)
         if not self._shelves[shelf]:
             del self._shelves[shelf]
+
+
+def _shelves_of(job: JobState) -> Iterator[_Shelf]:
+    spec = job.spec
+    if parent := spec.parent_key:
+        yield parent, _status_of(job), ""
+        if spec.idempotency_token:
+            yield parent, "token", spec.idempotency_token
+    for other in () if job.head.stopped else job.head.awaited:
+        yield JobKey(spec.namespace, other), "awaited", ""
 
 
 def _status_of(job: JobState) -> JobStatus:
