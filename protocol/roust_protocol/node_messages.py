@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
+from roust_protocol.model.inventory import Grant
 from roust_protocol.model.job import MAX_COUNT, Job
 from roust_protocol.model.progress import Count, Progress, Text, Time
 from roust_protocol.model.records import Action, Fingerprint
@@ -59,6 +60,7 @@ class Remembered(Struct, frozen=True, omit_defaults=True):
     assigned: Stamp
     progress: Progress
     stopping: bool = False  # or stopped, by order
+    grant: Grant | None = None
 
 
 class RememberedGroup(Struct, frozen=True):
@@ -95,6 +97,7 @@ class Wanted(Struct, frozen=True, omit_defaults=True):
     index: int
     migrated: bool = False  # its health is judged by `migrate`, not by `update`
     actions: tuple[Action, ...] = ()
+    grant: Grant | None = None
 
 
 class WantedGroup(Struct, frozen=True):
@@ -114,6 +117,7 @@ class Assignment(Struct, frozen=True, omit_defaults=True):
     job: Job
     migrated: bool = False
     actions: tuple[Action, ...] = ()
+    grant: Grant | None = None
 
 
 class Order(_ToOneAgent, frozen=True):
@@ -128,9 +132,9 @@ class Order(_ToOneAgent, frozen=True):
     @property
     def run(self) -> list[Assignment]:
         return [
-            Assignment(alloc.id, alloc.index, group.version, group.job, alloc.migrated, alloc.actions)
+            Assignment(one.id, one.index, group.version, group.job, one.migrated, one.actions, one.grant)
             for group in self.groups
-            for alloc in group.allocs
+            for one in group.allocs
         ]
 
 

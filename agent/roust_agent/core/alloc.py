@@ -72,7 +72,7 @@ class AllocRun(Struct, omit_defaults=True):
             return
         task = next(task for task in self.group.tasks if task.name == news.run.task)
         policy = job.restart_of(self.group, task)
-        run.exited(now, news, policy, batch=job.type == "batch", wanted=not self.stop_reason)
+        run.exited(now, news, policy, batch=job.is_batch, wanted=not self.stop_reason)
         if run.state.ending == "failed":
             self.stop(f'Sibling task "{task.name}" failed')
 
@@ -92,7 +92,7 @@ class AllocRun(Struct, omit_defaults=True):
     def next_time(self, now: float, last_contact: float) -> float:
         times = [run.since for run in self.tasks.values() if run.phase == "waiting"]
         times.append(self._cut_off_at(last_contact))
-        if not self.healthy and self.assignment.job.type == "service":
+        if not self.healthy and not self.assignment.job.is_batch:
             times += (self._healthy_at(), self.unhealthy_since + self._health_rule.healthy_deadline)
         return min((at for at in times if at > now), default=NEVER)
 
@@ -133,7 +133,7 @@ class AllocRun(Struct, omit_defaults=True):
             yield Launch(self.run_id(task.name), self.assignment, task)
 
     def _judge_health(self, now: float) -> None:
-        if self.assignment.job.type != "service":
+        if self.assignment.job.is_batch:
             return
         healthy_at = self._healthy_at()
         if healthy_at <= now or (self.healthy and healthy_at < NEVER):

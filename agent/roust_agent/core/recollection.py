@@ -30,4 +30,5 @@ def recollect(fingerprint: Fingerprint, allocs: dict[str, AllocRun], recall: Rec
 def _remembered(alloc: AllocRun) -> Remembered:
     has_failed = any(run.state.ending == "failed" for run in alloc.tasks.values())  # which stops its siblings
     stopping = bool(alloc.stop_reason) and not has_failed
-    return Remembered(alloc.assignment.id, alloc.assignment.index, alloc.assigned, alloc.progress, stopping)
+    given = alloc.assignment
+    return Remembered(given.id, given.index, alloc.assigned, alloc.progress, stopping, given.grant)

@@ -73,14 +73,20 @@ class Inventory(_Value, frozen=True):
     def reserves(self, port: int) -> bool:
         return any(first <= port <= last for first, last in self.reserved_ports)
 
-    def covers(self, grant: "Grant") -> bool:
-        """Whether the node still has all that was granted."""
+    def missing_from(self, grant: "Grant | None") -> str:
+        """Something that was granted and that the node no longer offers, in words."""
+        if grant is None:
+            return ""
+        for port in grant.ports:
+            if port.address not in self.host_networks.values() or self.reserves(port.number):
+                return f"port {port.number} of {port.address}"
+        if cores := set().union(*grant.cores.values()).difference(self.cores):
+            return f"core {min(cores)}"
         ids = {group.title: group.ids for group in self.devices}
-        return (
-            all(p.address in self.host_networks.values() and not self.reserves(p.number) for p in grant.ports)
-            and all(set(cores).issubset(self.cores) for cores in grant.cores.values())
-            and all(set(held.ids).issubset(ids.get(held.title, ())) for held in grant.devices)
-        )
+        for held in grant.devices:
+            if devices := set(held.ids).difference(ids.get(held.title, ())):
+                return f"the device {min(devices)} of {held.title}"
+        return ""
 
 
 class HeldPort(_Value, frozen=True):

@@ -4,6 +4,8 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
+ORDERS = ("<", "<=", ">", ">=")  # the operators that compare them
+
 _QUANTITY = re.compile(r"\s*([+-]?\d{1,30}(?:\.\d{1,30})?)\s*([A-Za-z/]*)\s*", re.ASCII)
 
 _BYTES = {

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from roust_protocol.model.job import JobKey
-from roust_protocol.model.records import Alloc, Evaluation, JobHead
+from roust_protocol.model.records import Alloc, Evaluation, JobHead, Node, Slot
 from roust_protocol.model.stamps import Stamp
 from roust_protocol.node_messages import Remembered, RememberedGroup
 from roust_protocol.reasons import Adopted, Rechecked
 from roust_protocol.waits import Divergence, Held
 from roust_server.controllers.reported_versions import ReportedVersions
 from roust_server.controllers.reports import with_progress
+from roust_server.scheduler.demand import Demand
 from roust_server.state.changes import Change
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
@@ -21,16 +22,17 @@ class Adoption:
     """It stops nothing: an alloc that loses its slot is left for the scheduler to dismiss."""
 
     def __init__(
-        self, state: State, key: JobKey, node: str, allocs: dict[str, Alloc], ids: Iterator[str], now: float
+        self, state: State, key: JobKey, node: Node, allocs: dict[str, Alloc], ids: Iterator[str], now: float
     ) -> None:
         """`allocs` holds those that this decision changes, and is added to."""
-        self._state, self._node, self._allocs, self._ids, self._now = state, node, allocs, ids, now
+        self._state, self._allocs, self._ids, self._now = state, allocs, ids, now
+        self._node, self._inventory = node.name, node.fingerprint.inventory
         # A job that we lack is as good as one that was stopped before its first version.
         self._job = state.jobs.get(key) or JobState(JobHead(key, version=-1, stopped=True))
         self._head = self._job.head
-        self._versions = ReportedVersions(self._job, node, now)
+        self._versions = ReportedVersions(self._job, node.name, now)
         self._is_ruled_on = key in state.lineage.rulings
-        self._newest: dict[tuple[str, int], str] = {}  # the ids of those that have taken a slot
+        self._newest: dict[tuple[str, Slot], str] = {}  # the ids of those that have taken a slot
 
     def consider(self, group: RememberedGroup, remembered: Remembered) -> None:
         if self._state.has_seen(remembered.assigned):  # so it is no news, even if we have since forgotten it
@@ -84,10 +86,12 @@ class Adoption:
             remembered.index,
             version,
             self._node,
-            spec.ask,
+            Demand.of(spec).claim_on(self._inventory),
             evaluation="",
             placed_because=Adopted(self._node, remembered.assigned),
             created_at=self._now,
+            grant=remembered.grant,
+            per_node=group.job.per_node,
         )
         self._seat(with_progress(alloc, remembered.progress, self._now))
 
@@ -108,20 +112,20 @@ class Adoption:
             self._head = replace(self._head, held=held, finished_at=None)
 
     def _seat(self, alloc: Alloc) -> None:
-        holder = self._holder_of(alloc.group, alloc.index)
+        holder = self._holder_of(alloc.group, alloc.slot)
         if holder and _is_worth_its_slot(holder) and self._rank(holder) >= self._rank(alloc):
             self._allocs[alloc.id] = replace(alloc, next=holder.id, dismissed=True)
             return
         if holder:
             self._allocs[holder.id] = replace(holder, next=alloc.id, dismissed=True)
         self._allocs[alloc.id] = alloc
-        self._newest[alloc.group, alloc.index] = alloc.id
+        self._newest[alloc.group, alloc.slot] = alloc.id
 
-    def _holder_of(self, group: str, index: int) -> Alloc | None:
-        if newest := self._newest.get((group, index)):
+    def _holder_of(self, group: str, slot: Slot) -> Alloc | None:
+        if newest := self._newest.get((group, slot)):
             return self._allocs[newest]
         allocs = self._job.group(group)
-        holder = allocs.filled.get(index) or allocs.retired.get(index)
+        holder = allocs.filled.get(slot) or allocs.retired.get(slot)
         return holder and self._allocs.get(holder.id, holder)
 
     def _rank(self, alloc: Alloc) -> Stamp:

@@ -61,9 +61,11 @@ def greet(state: State, event: NodeGreeted, now: float) -> list[Change]:
 def _squeezed_out(node: Node, allocs: Iterable[Alloc]) -> Iterator[Alloc]:
     """On a node that came back smaller, what is running runs on, and what has yet to start must fit."""
     staying = [alloc for alloc in allocs if alloc.live and not alloc.stopped_because]
-    room = node.fingerprint.capacity
+    room, inventory = node.fingerprint.capacity, node.fingerprint.inventory
     for alloc in sorted(staying, key=lambda alloc: alloc.status != "running"):
-        if alloc.status == "running" or alloc.claim.fits_in(room):
+        if alloc.status == "running" or (
+            alloc.claim.fits_in(room) and not inventory.missing_from(alloc.grant)
+        ):
             room -= alloc.claim
         else:
             yield replace(alloc, stopped_because=NodeShrank(node.name), asked=())

@@ -29,7 +29,7 @@ def take_in(state: State, page: NodeRecalled, moment: Moment) -> list[Change]:
     ids, allocs = moment.ids(), dict(known)
     for group in page.groups:
         if (key := group.job.key) not in adoptions:
-            adoptions[key] = Adoption(state, key, page.node, allocs, ids, moment.now)
+            adoptions[key] = Adoption(state, key, node, allocs, ids, moment.now)
         for remembered in group.allocs:
             adoptions[key].consider(group, remembered)
     if node.status != "rejoining":

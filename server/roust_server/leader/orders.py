@@ -51,4 +51,4 @@ class Orders:
 def _wanted(alloc: Alloc) -> Wanted:
     because = alloc.placed_because
     migrated = isinstance(because, Replaces) and isinstance(because.because, Migrating)
-    return Wanted(alloc.id, alloc.index, migrated, alloc.actions)
+    return Wanted(alloc.id, alloc.index, migrated, alloc.actions, alloc.grant)

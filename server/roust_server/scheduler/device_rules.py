@@ -4,10 +4,10 @@ from roust_protocol.model.inventory import DeviceGroup
 from roust_protocol.model.node_variables import variable_in
 from roust_protocol.model.operators import EQUAL, UNEQUAL, holds
 from roust_protocol.model.placement import Constraint, Device
-from roust_protocol.model.quantities import quantity_in
+from roust_protocol.model.quantities import ORDERS, quantity_in
 
 _IDS = "${device.ids}"
-_BY_AMOUNT = (*EQUAL, *UNEQUAL, "<", "<=", ">", ">=")
+_BY_AMOUNT = (*EQUAL, *UNEQUAL, *ORDERS)
 
 
 def goes_by_id(request: Device) -> bool:

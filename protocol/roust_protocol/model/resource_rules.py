@@ -1,0 +1,106 @@
+"""The rules for a group's ports, cores, memory and devices."""
+
+import re
+
+from roust_protocol.errors import quoted
+from roust_protocol.model.findings import FieldPath, Finding, Findings
+from roust_protocol.model.inventory import (
+    DEVICE_WORD,
+    MAX_CORES,
+    MAX_DEVICE_REQUESTS,
+    MAX_DEVICES,
+    MAX_PORTS,
+    MAX_WORD,
+)
+from roust_protocol.model.job import Group
+from roust_protocol.model.networking import Port
+from roust_protocol.model.placement import Device, Resources
+from roust_protocol.model.quantities import ORDERS, unknown_unit_in
+
+_DEFAULT = Resources()
+
+
+def check_resources(group: Group, path: FieldPath) -> Findings:
+    if group.networks:
+        yield from _check_networks(group, (*path, "networks"))
+    requests = 0
+    for index, task in enumerate(group.tasks):
+        here = (*path, "tasks", index, "resources")
+        yield from _check_amounts(task.resources, here)
+        for number, device in enumerate(task.resources.devices):
+            if (requests := requests + 1) > MAX_DEVICE_REQUESTS:
+                cause = f"the group's tasks have more than {MAX_DEVICE_REQUESTS} device blocks"
+                yield Finding((*here, "devices", number), cause, "merge some by count, or split the group")
+                return
+            yield from _check_device(device, (*here, "devices", number))
+
+
+def as_variable(name: str) -> str:
+    """As it is written in the name of an environment variable."""
+    return re.sub(r"[^A-Za-z0-9_.]", "_", name)
+
+
+def check_device_name(name: str, path: FieldPath) -> Findings:
+    parts = name.split("/")
+    if len(parts) > 3 or not all(re.match(DEVICE_WORD, part) for part in parts):
+        cure = f'write "type", "vendor/type" or "vendor/type/name", each up to {MAX_WORD} long with no comma'
+        yield Finding(path, f"{quoted(name)} cannot name a device", cure)
+
+
+def _check_amounts(resources: Resources, path: FieldPath) -> Findings:
+    if resources.cores and resources.cpu != _DEFAULT.cpu:
+        yield Finding((*path, "cores"), "resources sets both cpu and cores", "keep one of them")
+    if resources.cores > MAX_CORES:
+        yield Finding((*path, "cores"), f"no node has {resources.cores} cores", "for MHz, set cpu instead")
+    if 0 < resources.memory_max < resources.memory:
+        cause = f"memory_max is {resources.memory_max} MB, which is below the memory of {resources.memory} MB"
+        yield Finding((*path, "memory_max"), cause, "raise memory_max, or lower memory")
+
+
+def _check_device(device: Device, path: FieldPath) -> Findings:
+    yield from check_device_name(device.name, path)
+    if device.count > MAX_DEVICES:
+        cause = f"no node has {device.count} devices of one kind"
+        yield Finding((*path, "count"), cause, f"lower count to {MAX_DEVICES} or less")
+    for field, rules in (("constraints", device.constraints), ("affinities", device.affinities)):
+        for index, rule in enumerate(rules):
+            if rule.operator in ORDERS and (unit := unknown_unit_in(rule.value)):
+                cause = f"{quoted(unit)} is not a unit, so {quoted(rule.value)} is compared as text"
+                cure = "use one such as GiB, MB/s, MHz or W"
+                yield Finding((*path, field, index, "value"), cause, cure, "warning")
+
+
+def _check_networks(group: Group, path: FieldPath) -> Findings:
+    if len(group.networks) > 1:
+        yield Finding((*path, 1), "the group has more than one network block", "put all its ports in one")
+    network = group.networks[0]
+    if (count := len(network.static_ports) + len(network.dynamic_ports)) > MAX_PORTS:
+        yield Finding((*path, 0), f"there are {count} ports, and the limit is {MAX_PORTS}", "split the group")
+        return
+    labels: dict[str, str] = {}
+    numbers: set[tuple[str, int]] = set()
+    for field, ports in (("static_ports", network.static_ports), ("dynamic_ports", network.dynamic_ports)):
+        for index, port in enumerate(ports):
+            here = (*path, 0, field, index)
+            yield from _check_port(port, here)
+            if (other := labels.get(variable := as_variable(port.label))) is not None:
+                cause = (
+                    f"the ports {quoted(other)} and {quoted(port.label)} would share NOMAD_PORT_{variable}"
+                )
+                yield Finding(here, cause, "rename one")
+            if port.static and (port.host_network, port.static) in numbers:
+                yield Finding(here, f"the static port {port.static} is asked for twice", "remove one")
+            labels[variable] = port.label
+            numbers.add((port.host_network, port.static))
+
+
+def _check_port(port: Port, path: FieldPath) -> Findings:
+    for noun, word in (("label", port.label), ("host_network", port.host_network)):
+        if not 0 < len(word) <= MAX_WORD:
+            yield Finding(path, f"the port's {noun} is empty or too long", f"use 1 to {MAX_WORD} characters")
+    if "${" in port.host_network:
+        cure = "give the network the same name on every node, and write that"
+        yield Finding((*path, "host_network"), "a variable in host_network is not supported", cure, "lacking")
+    if port.ignore_collision and not port.static:
+        cause = f"the port {quoted(port.label)} has ignore_collision, but is not static"
+        yield Finding((*path, "ignore_collision"), cause, "set static, or remove it")
