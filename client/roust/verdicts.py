@@ -39,8 +39,12 @@ def waits(job: JobView) -> Sequence[Wait]:
     return job.evaluation.waits if job.evaluation else ()
 
 
+def takes_dispatches(job: JobView) -> bool:
+    return job.parameterized is not None and not job.dispatched
+
+
 def is_parent(job: JobView) -> bool:
-    return job.children is not None
+    return job.periodic is not None or takes_dispatches(job)
 
 
 def awaited(job: JobView) -> list[AwaitingJob]:
@@ -88,7 +92,7 @@ def ready_to_launch(job: JobView) -> Verdict | None:
     if is_being_planned(job):
         return None
     coming = next((wait for wait in waits(job) if isinstance(wait, NextLaunch)), None)
-    if job.parameterized and not job.dispatched:
+    if takes_dispatches(job):
         news = "takes dispatches; `roust job dispatch` runs it"
     elif awaited(job):
         news = "is periodic, and launches nothing until its after is met"
@@ -102,7 +106,9 @@ def placed(job: JobView) -> Verdict | None:
 
 
 def healthy(job: JobView) -> Verdict | None:
-    if not is_planned(job) or any(group.healthy < group.desired for group in job.groups.values()):
+    """A system job's nodes may keep an older version, so the scheduler is the judge of it."""
+    is_short = any(group.healthy < group.desired for group in job.groups.values())
+    if not is_planned(job) or (not job.stable if job.per_node else is_short):
         return None
     allocs = counted(total(job, "healthy"), "alloc")
     return Verdict(0, f'Job "{job.key}" is healthy: {allocs} on version {job.version}.')

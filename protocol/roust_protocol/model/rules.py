@@ -10,6 +10,7 @@ from roust_protocol.model.job import MAX_COUNT, Group, Job, Migrate, Reschedule,
 from roust_protocol.model.launch_rules import check_launching
 from roust_protocol.model.placement_rules import check_placement
 from roust_protocol.model.progress import MAX_TASKS
+from roust_protocol.model.resource_rules import check_resources
 from roust_protocol.model.rights import NAMESPACE
 from roust_protocol.model.signals import signal_named
 
@@ -57,6 +58,7 @@ def _check_group(job: Job, group: Group, path: FieldPath) -> Findings:
     yield from _check_members(group.tasks, "task", MAX_TASKS, (*path, "tasks"))
     yield from _check_variable_names(group.meta, (*path, "meta"))
     yield from _check_policies(job, group, path)
+    yield from check_resources(group, path)
     if group.restart:
         yield from _check_restart(group.restart, (*path, "restart"))
         yield from _check_attempts_fit(group.restart, (*path, "restart"))
