@@ -5,6 +5,7 @@ import sys
 import time
 import uuid
 from contextlib import aclosing
+from itertools import cycle
 from pathlib import Path
 
 import msgspec
@@ -15,8 +16,9 @@ from roust_protocol.connection import Connection
 from roust_protocol.credentials import Credential
 from roust_protocol.daemon import run_daemon
 from roust_protocol.files import read_json
+from roust_protocol.model.inventory import Inventory
 from roust_protocol.model.job import Amounts
-from roust_protocol.model.progress import Progress, TaskState
+from roust_protocol.model.progress import Progress, TaskEvent, TaskState
 from roust_protocol.model.receipts import Failure
 from roust_protocol.model.records import Fingerprint
 from roust_protocol.node_messages import (
@@ -37,8 +39,14 @@ from roust_protocol.requests import Reply
 from roust_protocol.timings import Timings
 
 RACKS = 50
-_CAPACITY = Amounts(cpu=16 * 2000, memory=64 * 1024, disk=500_000)
+_CORES, _MHZ = 16, 2000
+_CAPACITY = Amounts(cpu=_CORES * _MHZ, memory=64 * 1024, disk=500_000)
 _BEATS_AT_A_TIME = 200
+_EVENTS = (  # as many as a real task has by then, so that the servers hold as much
+    ("Received", "Task received by client"),
+    ("Task Setup", "Building Task Directory"),
+    ("Started", "Task started by client"),
+)
 _decode = msgspec.msgpack.Decoder(ToNode).decode
 
 
@@ -87,7 +95,11 @@ class _Node:
     def _fingerprint(self) -> Fingerprint:
         attributes = {"kernel.name": "linux", "cpu.arch": "amd64", "unique.hostname": self._name}
         meta = {"rack": f"r{self._number % RACKS}"}
-        return Fingerprint(self._id, _CAPACITY, drivers=("raw_exec",), attributes=attributes, meta=meta)
+        address = f"127.1.{self._number // 250}.{self._number % 250 + 1}"
+        inventory = Inventory(cores=tuple(range(_CORES)), core_mhz=_MHZ, host_networks={"default": address})
+        return Fingerprint(
+            self._id, _CAPACITY, drivers=("raw_exec",), attributes=attributes, meta=meta, inventory=inventory
+        )
 
     def _report(self, reports: dict[str, Progress]) -> list[FromNode]:
         items = list(reports.items())
@@ -98,9 +110,9 @@ class _Node:
 
 def _running(assignment: Assignment) -> Progress:
     obeyed = max((action.serial for action in assignment.actions), default=0)
-    tasks = {
-        task.name: TaskState("running", started_at=time.time()) for task in assignment.job.groups[0].tasks
-    }
+    now = time.time()
+    state = TaskState("running", started_at=now, events=tuple([TaskEvent(now, *event) for event in _EVENTS]))
+    tasks = {task.name: state for task in assignment.job.groups[0].tasks}
     return Progress(1 + obeyed, tasks, healthy=True, obeyed=obeyed)
 
 
@@ -119,16 +131,19 @@ async def simulate(simulation: Simulation) -> None:
                 await _send(bus, name, node.hear(message))
 
         await bus.subscribe(subjects.to_node("*"), hear)
-        pause = 0.0  # all join at once, and then spread their heartbeats out
-        while True:
-            for position, (name, node) in enumerate(nodes.items(), 1):
-                await _send(bus, name, node.beat())
-                if position % _BEATS_AT_A_TIME == 0:
-                    await asyncio.sleep(pause * _BEATS_AT_A_TIME)
-            await asyncio.sleep(
-                pause * (len(nodes) % _BEATS_AT_A_TIME) if pause else simulation.timings.heartbeat
-            )
-            pause = simulation.timings.heartbeat / len(nodes)
+        for name, node in nodes.items():  # all join at once
+            await _send(bus, name, node.beat())
+        await _beat_in_turn(bus, nodes, simulation.timings.heartbeat)
+
+
+async def _beat_in_turn(bus: Bus, nodes: dict[str, _Node], period: float) -> None:
+    """Each keeps to the period, however busy the process is, but none makes up for beats that it missed."""
+    names, due = list(nodes), time.monotonic() + period
+    for first in cycle(range(0, len(names), _BEATS_AT_A_TIME)):
+        await asyncio.sleep(due - time.monotonic())
+        for name in (turn := names[first : first + _BEATS_AT_A_TIME]):
+            await _send(bus, name, nodes[name].beat())
+        due = max(due + period * len(turn) / len(names), time.monotonic() - period / 2)
 
 
 async def _send(bus: Bus, name: str, messages: list[FromNode]) -> None:

@@ -25,7 +25,7 @@ def test_a_newer_log_is_refused():
 async def test_a_newer_or_damaged_snapshot_is_refused():
     snapshot = await Cut(State(), Position(7, 9)).encode()
     assert (await restore(snapshot))[1] == Position(7, 9)
-    with pytest.raises(RoustError, match="the snapshot has format 2"):
+    with pytest.raises(RoustError, match="the snapshot has format 3"):
         await restore(one_format_later(snapshot))
     with pytest.raises(RoustError, match="the snapshot cannot be read"):
         await restore(snapshot[:-3])

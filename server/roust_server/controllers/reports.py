@@ -6,6 +6,7 @@ from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Alloc
 from roust_server.events import NodeReported
 from roust_server.state.changes import Change, RemoveAlloc
+from roust_server.state.sharing import share_progress
 from roust_server.state.state import State
 
 
@@ -26,6 +27,7 @@ def with_progress(alloc: Alloc, progress: Progress, now: float) -> Alloc:
     """The alloc itself, if the report is no news."""
     if alloc.exited_at is not None or (progress.revision <= alloc.progress.revision and not progress.exited):
         return alloc
+    share_progress(progress)
     if alloc.stopped_because:  # its tasks end because we said so, which tells nothing of its health
         progress = replace(progress, healthy=alloc.progress.healthy)
     # A lost alloc stays lost, unless it turns out to have succeeded before anything replaced it.

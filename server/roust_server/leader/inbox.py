@@ -14,7 +14,7 @@ from roust_protocol.errors import Refused
 from roust_protocol.model.receipts import Failure
 from roust_protocol.model.validation import MAX_JOB_BYTES, check_job
 from roust_protocol.node_messages import FromNode, Heartbeat
-from roust_protocol.requests import Reply, Request
+from roust_protocol.requests import PlanJob, Reply, Request
 from roust_protocol.timings import Clock
 from roust_server.events import Event
 from roust_server.leader.calls import Call
@@ -96,14 +96,15 @@ def _checked_request(data: bytes) -> tuple[Request, tuple[str, ...]]:
         request = _decode_request(data)
     except _MALFORMED as error:
         raise Refused(f"the request is malformed: {str(error)[:200]}") from None
-    if isinstance(request.body, RunJob):
+    run = request.body.run if isinstance(request.body, PlanJob) else request.body
+    if isinstance(run, RunJob):
         # A job past the limits must not reach the log, not even as a refusal.
-        source = len(msgspec.msgpack.encode(request.body.source))
+        source = len(msgspec.msgpack.encode(run.source))
         if source > MAX_SOURCE_BYTES:
             raise Refused(
                 f"the job's source is {source:,} bytes; the limit is {MAX_SOURCE_BYTES:,}, variables included"
             )
         if (size := len(data) - source) > _MAX_JOB_REQUEST:
             raise Refused(f"the job is {size:,} bytes; the limit is {MAX_JOB_BYTES:,}")
-        return request, tuple(map(str, check_job(request.body.job)))
+        return request, tuple(map(str, check_job(run.job)))
     return request, ()

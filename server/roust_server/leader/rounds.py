@@ -14,6 +14,7 @@ from roust_server.leader.issuer import Issuer
 from roust_server.leader.liveness import Liveness
 from roust_server.leader.node_desk import NodeDesk
 from roust_server.leader.outgoing import Outgoing
+from roust_server.leader.plan_desk import PlanDesk
 from roust_server.leader.query_desk import QueryDesk
 from roust_server.queries.feed import Feed
 from roust_server.state.state import State
@@ -33,7 +34,9 @@ class Rounds:
         self.liveness = Liveness(state, settings.timings, now)
         self.nodes = NodeDesk(state, self.liveness, issuer, self.submit)
         self._queries = QueryDesk(state, feed)
-        self.clients = ClientDesk(state, issuer, self._queries, BackupDesk(state, world), self.submit)
+        self._plans = PlanDesk(state, lambda fork, now: self._agenda.fork(fork, now), settings.slice)
+        backups = BackupDesk(state, world)
+        self.clients = ClientDesk(state, issuer, self._queries, backups, self.submit, self._plans)
         self._agenda = Agenda(state, settings, now)
         self._state = state
         self._settings = settings
@@ -69,7 +72,7 @@ class Rounds:
         yield from self.clients.outgoing(self.now)
 
     def next_time(self) -> float:
-        answers_due = self._queries.next_time(self.now)
+        answers_due = min(self._queries.next_time(self.now), self._plans.next_time(self.now))
         if self._state.cluster.recovering:
             return answers_due
         return min(answers_due, self._agenda.next_time(self.now), self.liveness.next_check)

@@ -51,8 +51,9 @@ class Compactor:
             return
         try:
             data = await chore.encode()
-            self._due_at = self._writer.written + max(self._threshold, len(data))
+            self._due_at = self._writer.written + max(self._threshold, chore.plain_size)
             await self._store.save_snapshot(chore.position.sequence, data)
         finally:
             self._saving = False
+        log.info("snapshot written", records=chore.record_count, bytes=len(data))
         on_saved(SnapshotSaved(chore.position.sequence))

@@ -2,11 +2,16 @@
 
 import contextlib
 
+import structlog
+
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.snapshots import restore
 from roust_server.log.store import Store, Trimmed, Unavailable
 from roust_server.queries.feed import Feed
+from roust_server.state.sharing import share_allocs
 from roust_server.state.state import State
+
+log = structlog.get_logger()
 
 _FRAMES_PER_READ = 64
 
@@ -30,6 +35,7 @@ class Replica:
                 continue
             for frame in frames:
                 for decision in self.reader.take(frame):
+                    share_allocs(decision.changes, self.state.allocs)
                     self.feed.apply(decision)
             if len(frames) < _FRAMES_PER_READ:
                 return
@@ -44,5 +50,6 @@ class Replica:
                 with contextlib.suppress(Unavailable):
                     self.state, position = await restore(await self._store.load_snapshot(sequence))
                     self.reader, self.feed = FrameReader(position), Feed(self.state)
+                    log.info("snapshot loaded", sequence=sequence, allocs=len(self.state.allocs))
                     return
         raise Unavailable("no snapshot can be loaded")

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from roust_protocol import commands
+from roust_protocol.model.job import JobKey
 from roust_protocol.model.members import Token
 from roust_protocol.model.records import Alloc, Evaluation, JobHead, JobVersion, Node
 from roust_protocol.queries import MAX_PAGE, EventTopic, ReadEvents
@@ -15,7 +16,6 @@ from roust_server.access import may_read_nodes
 from roust_server.events import Commanded, Decision, DrainsDue, EvaluationDue, Event
 from roust_server.queries.job_views import job_detail, rollout_view
 from roust_server.state.changes import RemoveJob, RemoveNode
-from roust_server.state.job_state import JobState
 from roust_server.state.lookup import Scope
 from roust_server.state.rollouts import rollout_of
 from roust_server.state.state import State
@@ -115,7 +115,7 @@ def _removals(state: State, decision: Decision) -> Iterator[ClusterEvent]:
     index = decision.moment.index
     for change in decision.changes:
         if type(change) is RemoveJob:
-            yield _of_job(index, "JobDeregistered", state.jobs[change.job])
+            yield _of_job(state, index, "JobDeregistered", change.job)
         elif type(change) is RemoveNode:
             yield _of_node(index, "NodeDeregistration", state.nodes[change.node])
 
@@ -126,9 +126,7 @@ def _news(state: State, decision: Decision, change: _Told) -> Iterator[ClusterEv
         case Node():
             yield _of_node(index, _type_for_node(decision.event), change)
         case JobHead() if not isinstance(decision.event, EvaluationDue):  # which only notes that it finished
-            yield _of_job(
-                index, "JobDeregistered" if change.stopped else "JobRegistered", state.jobs[change.key]
-            )
+            yield _of_job(state, index, "JobDeregistered" if change.stopped else "JobRegistered", change.key)
         case JobVersion() if rollout_of(change):
             rollout = rollout_view(state.jobs[change.spec.key], change)
             about = rollout.id, rollout.job.namespace, (rollout.job.id,)
@@ -144,9 +142,9 @@ def _type_for_node(event: Event) -> EventType:
     return "NodeRegistration"
 
 
-def _of_job(index: int, kind: EventType, job: JobState) -> ClusterEvent:
-    key = job.head.key
-    return ClusterEvent(index, "Job", kind, key.id, key.namespace, job=job_detail(job, job.current))
+def _of_job(state: State, index: int, kind: EventType, key: JobKey) -> ClusterEvent:
+    detail = job_detail(job := state.jobs[key], job.current, state.relations)
+    return ClusterEvent(index, "Job", kind, key.id, key.namespace, job=detail)
 
 
 def _of_node(index: int, kind: EventType, node: Node) -> ClusterEvent:

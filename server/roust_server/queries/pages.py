@@ -38,7 +38,7 @@ def jobs(state: State, query: PageJobs, rights: Rights) -> Page[JobView]:
         for job in _within(state.job_ids[namespace], query, first_id if namespace == first_namespace else "")
     )
     page = _page(query, places, lambda namespace, job: state.jobs[JobKey(namespace, job)])
-    return Page([job_view(job) for job in page.rows], page.next)
+    return Page([job_view(job, state.relations) for job in page.rows], page.next)
 
 
 def nodes(state: State, query: PageNodes) -> Page[Node]:

@@ -49,6 +49,7 @@ from roust_server.state.changes import (
 )
 from roust_server.state.clearances import Clearances
 from roust_server.state.columns import NodeColumns
+from roust_server.state.evictable import Evictable
 from roust_server.state.forking import CopyOnWrite, Overlay, fork_attributes
 from roust_server.state.holdings import Holdings
 from roust_server.state.job_state import JobState
@@ -85,6 +86,7 @@ class State:
         self.columns = NodeColumns()
         self.holdings = Holdings()
         self.clearances = Clearances()
+        self.evictable = Evictable()
         self.relations = Relations()
         self._unexited = Residents()
         self._exited = Residents()
@@ -202,10 +204,11 @@ class State:
                     self.evaluation_catalogue.add(change.id, change.job, change.created_index)
                 self.evaluations[change.id] = change
                 self.jobs.edit(change.job).put_evaluation(change)
+                self.relations.put(self.jobs[change.job])
                 self.clearances.track(change.job, self.jobs[change.job].open_evaluation)
             case JobHead() if change.key in self.jobs:
                 self.jobs.edit(change.key).head = change
-                self.relations.put(self.jobs[change.key])
+                self._index_job(self.jobs[change.key])
             case JobHead():
                 self._add_job(change)
             case JobVersion():
@@ -230,6 +233,10 @@ class State:
         self.job_ids.edit(namespace, SortedList).add(head.key.id)
         self.jobs[head.key] = JobState(head)
 
+    def _index_job(self, job: JobState) -> None:
+        self.relations.put(job)
+        self.evictable.put_job(job)
+
     def _remove_job(self, key: JobKey) -> None:
         job = self.jobs[key]
         del self.jobs[key]
@@ -242,11 +249,12 @@ class State:
             self._forget_evaluation(evaluation)
         for version in job.versions.values():
             self._forget_rollout(version)
+        self.evictable.remove_job(key)
 
     def _put_version(self, version: JobVersion) -> None:
         key = version.spec.key
         self.jobs.edit(key).versions[version.version] = version
-        self.relations.put(self.jobs[key])
+        self._index_job(self.jobs[key])
         if rollout := rollout_of(version):
             self.rollouts[rollout] = version
             self.rollout_catalogue.add(rollout, key, version.created_index)
@@ -268,10 +276,13 @@ class State:
         self.allocs[alloc.id] = alloc
         if old is None:
             self.alloc_catalogue.add(alloc.id, alloc.job, alloc.created_index)
+        self.evictable.put_alloc(old, alloc)
         if not alloc.purged:
             self.jobs.edit(alloc.job).put_alloc(alloc)
-        elif old and not old.purged:
-            self.jobs.edit(alloc.job).remove_alloc(alloc.id)
+        else:
+            self.relations.put_purged(alloc)
+            if old and not old.purged:
+                self.jobs.edit(alloc.job).remove_alloc(alloc.id)
         if alloc.exited_at is not None:
             self._release(alloc)
             self._exited.put(alloc)
@@ -286,6 +297,7 @@ class State:
         self._pin_in_forks(alloc_id)
         alloc = self.allocs.pop(alloc_id)
         self.alloc_catalogue.remove(alloc_id, alloc.job, alloc.created_index)
+        self.evictable.put_alloc(alloc, None)
         self._exited.remove(alloc)
         self._release(alloc)
         if alloc.job in self.jobs:
