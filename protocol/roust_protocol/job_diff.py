@@ -82,7 +82,8 @@ class _Comparison(NamedTuple):
             return
         for label, before, after in _paired(block, old, new):
             name = label if block in (Group, Task) else declared.json
-            written = f"{declared.hcl} {_json(label)}" if label else declared.hcl
+            word = declared.hcl.rpartition(" ")[2]  # a static port is written as a port
+            written = f"{word} {_json(label)}" if label else word
             within = _Place("", self.forcing.get(label, ()), place.whole) if block is Group else place
             yield self.block(block, name, written, before, after, within)
 
@@ -146,6 +147,8 @@ def _text(value: object) -> str:
 def _as_written(declared: Declared, value: Any) -> str:
     if value is None:
         return ""
+    if value == declared.field.served:
+        value = declared.default
     return _json(format_duration(value / NANOSECONDS) if declared.field.duration else value)
 
 

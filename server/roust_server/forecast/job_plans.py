@@ -38,7 +38,7 @@ def plan_job(
 
     awaited: list[Wait] = [w for w in _waits(forecast.state.jobs[key]) if isinstance(w, AwaitingJob)]
     if awaited:
-        forecast.assume([replace(forecast.state.jobs[key].current, spec=replace(spec, after=()))])
+        forecast.assume([replace(forecast.state.jobs[key].head, awaited=())])
         forecast.happen(look)
         yield from forecast.settle()
 
@@ -136,8 +136,8 @@ def _may_read(asker: Token, job: JobKey) -> bool:
 
 
 def _may_see(asker: Token, planned: JobKey, wait: Wait) -> bool:
-    group = getattr(wait, "group", None)
-    return group is None or group.job == planned or _may_read(asker, group.job)
+    job: JobKey = getattr(getattr(wait, "group", wait), "job", planned)
+    return job == planned or _may_read(asker, job)
 
 
 def _slot(move: Move) -> tuple[object, ...]:

@@ -17,7 +17,7 @@ from roust_server.state.group_state import Standing
 from roust_server.state.state import State
 
 # Work is counted in records changed, and a look at a job counts as this many more.
-COST_OF_A_LOOK = 20
+_COST_OF_A_LOOK = 50
 PACED_LOOKS = 400  # beyond them, allocs no longer go a few at a time
 MAX_WORK = 600_000
 
@@ -75,7 +75,7 @@ class Forecast:
             if self._work >= MAX_WORK:
                 self.cut_short = True
                 return
-            work = len(self.happen(event).changes) + COST_OF_A_LOOK * isinstance(event, EvaluationDue)
+            work = len(self.happen(event).changes) + _COST_OF_A_LOOK * isinstance(event, EvaluationDue)
             self._work += work
             yield work
 

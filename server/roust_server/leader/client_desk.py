@@ -29,7 +29,7 @@ class ClientDesk:
         queries: QueryDesk,
         backups: BackupDesk,
         submit: Callable[[Event], bool],
-        plans: PlanDesk = None,  # type: ignore[assignment]
+        plans: PlanDesk,
     ) -> None:
         self._state = state
         self._issuer = issuer
@@ -63,7 +63,7 @@ class ClientDesk:
         for call in errands:
             yield self._attempt(call, partial(self._run_errand, call, now))
         yield from self._queries.outgoing(now)
-        yield from self._plans.outgoing(now) if self._plans else ()
+        yield from self._plans.outgoing(now)
 
     def _obey(self, call: Call, command: Command, now: float) -> str | Denied:
         try:

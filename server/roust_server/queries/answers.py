@@ -31,13 +31,14 @@ def answer(state: State, query: queries.Query, asker: Token, now: float) -> obje
     """Raises NotFound or Refused."""
     rights = asker.rights
     if isinstance(query, queries.AboutJob):
-        return _about_job(find_job(state, query.job), query)
+        return _about_job(state, find_job(state, query.job), query)
     match query:
         case queries.GetCluster():
             return state.cluster
         case queries.ListJobs():
             scope = Scope(query.namespace, rights, "list-jobs")
-            return [job_view(job) for key, job in state.jobs.items() if scope.covers(key.namespace)]
+            covered = (job for key, job in state.jobs.items() if scope.covers(key.namespace))
+            return [job_view(job, state.relations) for job in covered]
         case queries.GetEvaluation():
             return find_evaluation(state, Scope(query.namespace, rights), query.evaluation)
         case queries.GetRollout():
@@ -48,7 +49,7 @@ def answer(state: State, query: queries.Query, asker: Token, now: float) -> obje
         case queries.GetAllocDetail():
             alloc = find_alloc(state, query.namespace, query.alloc, rights)
             job = state.jobs[alloc.job]
-            return AllocDetail(alloc, job_detail(job, job.versions[alloc.version]))
+            return AllocDetail(alloc, job_detail(job, job.versions[alloc.version], state.relations))
         case queries.ListNamespaces():
             return [state.namespaces[name] for name in sorted(state.namespaces) if rights.reach(name)]
         case queries.GetNamespace():
@@ -94,12 +95,12 @@ def roster(state: State, now: float) -> Roster:
     return Roster(state.cluster, list(state.members.servers.values()), now, state.index, awaited(state))
 
 
-def _about_job(job: JobState, query: queries.AboutJob) -> object:
+def _about_job(state: State, job: JobState, query: queries.AboutJob) -> object:
     match query:
         case queries.GetJob():
-            return job_view(job)
+            return job_view(job, state.relations)
         case queries.GetJobDetail():
-            return job_detail(job, find_version(job, query.version))
+            return job_detail(job, find_version(job, query.version), state.relations)
         case queries.GetVersion():
             return find_version(job, query.version)
         case queries.GetSource():
