@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 COMMANDS = {
-    "job": "Run, inspect, scale, revert and stop jobs.",
+    "job": "Plan, run, dispatch, inspect, scale, revert and stop jobs.",
     "alloc": "Inspect, enter, stop, restart and signal allocs.",
     "node": "Inspect, label, pool, drain and remove nodes.",
     "eval": "See the scheduler's work on a job.",

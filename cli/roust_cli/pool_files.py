@@ -17,7 +17,7 @@ _RENEWED = "remove it, as nodes renew their credentials by themselves"
 
 
 class SchedulerConfig(Block, frozen=True, kw_only=True):
-    scheduler_algorithm: Literal["binpack", "spread"] | None = None
+    scheduler_algorithm: Literal["binpack", "spread", "cluster"] = "cluster"
     memory_oversubscription_enabled: Annotated[bool, Field(never=_ALWAYS_ON)] = True
 
 
@@ -39,7 +39,8 @@ def load_pool(path: Path) -> Pool:
     if len(pools) != 1:
         raise Place(str(path)).error(f"has {len(pools)} node_pool blocks", "write exactly one")
     (pool,) = pools
-    return Pool(pool.name, pool.description, pool.meta, pool.scheduler_config.scheduler_algorithm)
+    algorithm = pool.scheduler_config.scheduler_algorithm
+    return Pool(pool.name, pool.description, pool.meta, None if algorithm == "cluster" else algorithm)
 
 
 def _from_json(path: Path) -> NodePool:

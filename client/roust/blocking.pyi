@@ -75,6 +75,8 @@ class BlockingClient:
     ) -> JobView:
         """By default until a service is healthy, or a batch job has finished and succeeded.
 
+        For a periodic or parameterized job, until it is ready to launch.
+
         Raises JobFailed, or TimedOut after `timeout` seconds. Given a version, it fails if another follows.
         """
     def follow_job(
@@ -92,6 +94,22 @@ class BlockingClient:
 
         Raises Conflict unless the job has this `check_index`, where 0 stands for no job.
         """
+    def dispatch_job(
+        self,
+        job: str,
+        payload: bytes = b"",
+        *,
+        meta: dict[str, str] | None = None,
+        idempotency_token: str = "",
+        id_prefix: str = "",
+        priority: int | None = None,
+    ) -> Outcome:
+        """Run a parameterized job once. The outcome's subject is the id of the child that does the work.
+
+        If a child has the token already, the outcome names that one, and is `unchanged`.
+        """
+    def force_launch(self, job: str) -> Outcome:
+        """Launch a periodic job now. The outcome's subject is the child's id."""
     def revert_job(self, job: str, version: int, *, prior_version: int | None = None) -> Outcome:
         """Run an earlier version again, as a new one; if given `prior_version`, only from that."""
     def scale_job(self, job: str, count: int, *, group: str = "", check_index: int | None = None) -> Outcome:
@@ -101,6 +119,8 @@ class BlockingClient:
     def stop_job(self, job: str, *, purge: bool = False) -> Outcome: ...
     def jobs(self, *, prefix: str = "", limit: int | None = None) -> list[JobView]:
         """By id."""
+    def job_children(self, job: str) -> list[JobView]:
+        """Those of a periodic or parameterized job that have yet to be collected, oldest first."""
     def job(self, job: str) -> JobView: ...
     def job_detail(self, job: str, version: int | None = None) -> JobDetail:
         """How it stands, with the specification of one version: by default the current one."""

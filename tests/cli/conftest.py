@@ -41,6 +41,7 @@ async def _reset(home):
         for namespace in await client.namespaces():
             if namespace.name != "default":
                 await client.delete_namespace(namespace.name)
+        await client.configure_scheduling(algorithm="binpack", preempts={"service": False, "batch": False})
         for view in await client.nodes():
             await client.cancel_drain(view.node.name)
         async for nodes in client.watch_nodes():

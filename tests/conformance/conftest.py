@@ -47,6 +47,14 @@ def namespace(api):
 
 
 @pytest.fixture
+def scheduling(api):
+    """The scheduler's configuration, which is put back afterwards."""
+    before = api.get("operator/scheduler/configuration")["SchedulerConfig"]
+    yield before
+    api.put("operator/scheduler/configuration", before)
+
+
+@pytest.fixture
 def alloc(api):
     """A running alloc, whose task has printed "hello" and, as an error, "oops"."""
     (alloc,) = api.run(jobs.service(jobs.GREETER))

@@ -23,6 +23,11 @@ class Difference(Enum):
     DRAINS = "Drains"
     NODE_ADDRESSES = "Node addresses"
     EVENTS = "Events"
+    POOLS = "Node pools"
+    SETTINGS = "Scheduler settings"
+    SCORES = "Scores"
+    PLACEMENT_FAILURES = "Placement failures"
+    PREEMPTION = "Preemption"
 
     def __call__(self, *, nomad, roust):
         """What to expect of the product under test."""

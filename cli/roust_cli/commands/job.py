@@ -12,9 +12,11 @@ from roust_cli.status.jobs import show_job, show_jobs, show_parent
 from roust_protocol.model.rights import EVERY_NAMESPACE
 
 
-@click.group("job", cls=Group, more=("job_changes", "job_submission", "job_versions", "job_plan"))
+@click.group(
+    "job", cls=Group, more=("job_changes", "job_submission", "job_versions", "job_plan", "job_launches")
+)
 def command() -> None:
-    """Run, inspect, scale, revert and stop jobs."""
+    """Plan, run, dispatch, inspect, scale, revert and stop jobs."""
 
 
 @command.command()
@@ -40,7 +42,7 @@ async def status(job: str | None, everything: bool, namespace: str, as_json: boo
             client.job(job), client.job_allocs(job), client.job_evaluations(job)
         )
         if view.children:
-            children = [found for found in await client.jobs(prefix=f"{job}/") if found.parent == job]
+            children = await client.job_children(job)
             if as_json:
                 return print_json(view, allocations=allocs, evaluations=evaluations, launched=children)
             return show_parent(view, children, everything)

@@ -9,8 +9,6 @@ from roust_gateway.routes import Routes
 routes = Routes()
 
 
-@routes.put("/v1/job/{job:path}/dispatch")
-@routes.put("/v1/job/{job:path}/periodic/force")
 @routes.put("/v1/job/{job:path}/stable")
 @routes.put("/v1/job/{job:path}/versions/{tag}/tag")
 @routes.delete("/v1/job/{job:path}/versions/{tag}/tag")
