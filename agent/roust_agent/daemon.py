@@ -15,7 +15,6 @@ import structlog
 from roust_agent.agent import Agent
 from roust_agent.config import AgentConfig
 from roust_agent.core.boot import Boot
-from roust_agent.environment import node_variables
 from roust_agent.fingerprint import fingerprint
 from roust_agent.host import LinuxHost
 from roust_agent.journal import SqliteJournal
@@ -41,7 +40,7 @@ async def run_agent(
     folder.mkdir(0o700, parents=True, exist_ok=True)
     journal = SqliteJournal(folder / "agent.db")
     node = fingerprint(journal.node_id, config)
-    host = LinuxHost(folder, lambda: node_variables(name, agent.fingerprint), journal.alloc_ids())
+    host = LinuxHost(folder, name, lambda: agent.fingerprint, journal.alloc_ids())
     log.info("starting", id=node.id, cpu=node.capacity.cpu, memory=node.capacity.memory)
     pulse = min(PULSE, config.timings.node_silence / 8)
     clock = steady_clock()

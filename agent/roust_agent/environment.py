@@ -5,10 +5,11 @@ from collections import ChainMap
 from collections.abc import Mapping
 
 from roust_agent.folders import TaskFolders
+from roust_agent.granted import resource_variables
 from roust_protocol.errors import RoustError, did_you_mean
-from roust_protocol.model.ids import node_id
+from roust_protocol.model.inventory import Inventory
 from roust_protocol.model.job import Task
-from roust_protocol.model.records import Fingerprint
+from roust_protocol.model.resource_rules import as_variable
 from roust_protocol.node_messages import Assignment
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -16,21 +17,8 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _REFERENCE = re.compile(r"(\$?)\$\{\s*([\w.-]+)\s*\}")
 
 
-def node_variables(name: str, node: Fingerprint) -> dict[str, str]:
-    return {
-        "node.unique.id": node_id(name),
-        "node.unique.name": name,
-        "node.datacenter": node.datacenter,
-        "node.class": node.node_class,
-        "node.pool": node.pool,
-        "node.region": "global",
-        **{f"attr.{key}": value for key, value in node.attributes.items()},
-        **{f"meta.{key}": value for key, value in node.meta.items()},
-    }
-
-
 def task_environment(
-    assignment: Assignment, task: Task, folders: TaskFolders, node: dict[str, str]
+    assignment: Assignment, task: Task, folders: TaskFolders, node: dict[str, str], inventory: Inventory
 ) -> dict[str, str]:
     """Nothing in it comes from the agent's own environment."""
     job, group = assignment.job, assignment.job.groups[0]
@@ -52,12 +40,12 @@ def task_environment(
         "NOMAD_NAMESPACE": job.namespace,
         "NOMAD_REGION": job.region,
         "NOMAD_DC": node["node.datacenter"],
-        "NOMAD_CPU_LIMIT": str(task.resources.cpu),
-        "NOMAD_MEMORY_LIMIT": str(task.resources.memory),
+        **({"NOMAD_JOB_PARENT_ID": job.parent} if job.parent else {}),
+        **resource_variables(task, assignment.grant, inventory),
     }
     known = ChainMap(env, node)
     for key, value in job.meta_of(group, task).items():
-        name = re.sub(r"[^A-Za-z0-9_.]", "_", key)
+        name = as_variable(key)
         env[f"NOMAD_META_{name}"] = env[f"NOMAD_META_{name.upper()}"] = interpolate(value, known)
     # A value may use the task's other variables; its own name means what it would otherwise have been.
     siblings = {key: interpolate(value, known) for key, value in task.env.items()}

@@ -15,6 +15,8 @@ from roust_agent.folders import TaskFolders, keeper_folder
 from roust_agent.keeper.client import KeeperClient
 from roust_agent.keeper.messages import Exited, Inventory, LogFiles, News, RunId, Start, Started
 from roust_protocol.errors import RoustError
+from roust_protocol.model.node_variables import node_variables
+from roust_protocol.model.records import Fingerprint
 
 MB = 2**20
 _FULL = 0.9
@@ -22,12 +24,12 @@ _FULL = 0.9
 
 class LinuxHost:
     def __init__(
-        self, data_folder: Path, node_variables: Callable[[], dict[str, str]], known_allocs: Collection[str]
+        self, data_folder: Path, name: str, node: Callable[[], Fingerprint], known_allocs: Collection[str]
     ) -> None:
         self.alloc_folder = data_folder / "alloc"
         self.keeper_folder = keeper_folder(data_folder)
         self.pids: dict[RunId, int] = {}  # of the tasks that run
-        self._node_variables = node_variables
+        self._name, self._node = name, node
         self._keeper = KeeperClient(self.keeper_folder)
         self._on_news: Callable[[News], None] = lambda news: None
         self._rubbish: asyncio.Queue[Path] = asyncio.Queue()
@@ -69,11 +71,17 @@ class LinuxHost:
         self._on_news(news)
 
     def _prepare(self, launch: Launch) -> Start:
-        task, logs, node = launch.task, launch.task.logs, self._node_variables()
+        task, logs, grant, fingerprint = launch.task, launch.task.logs, launch.assignment.grant, self._node()
+        if missing := fingerprint.inventory.missing_from(grant):
+            raise RoustError(f"this node no longer offers {missing}")
         folders = TaskFolders(self.alloc_folder / launch.run.alloc, task.name)
         folders.create()
-        env = task_environment(launch.assignment, task, folders, node)
+        if task.dispatch_payload and task.dispatch_payload.file and (job := launch.assignment.job).dispatched:
+            folders.write_local(task.dispatch_payload.file, job.payload)
+        node = node_variables(self._name, fingerprint)
+        env = task_environment(launch.assignment, task, folders, node, fingerprint.inventory)
         expand = partial(interpolate, variables=ChainMap(env, node), strict=True)
         argv, cwd = raw_exec.command_line(task.config, expand, folders.task)
         files = LogFiles(str(folders.log_prefix), logs.max_files, logs.max_file_size * MB)
-        return Start(launch.run, argv, env, str(cwd), None if logs.disabled else files)
+        cores = grant.cores.get(task.name, ()) if grant else ()
+        return Start(launch.run, argv, env, str(cwd), None if logs.disabled else files, cores)

@@ -25,7 +25,7 @@ def configured(
         @functools.wraps(command)
         def with_config(config: Path | None, **options: Any) -> Any:
             given = {setting.name: options.pop(setting.name) for setting in settings}
-            base = _read(config or default_file, kind) if config or default_file.exists() else kind()
+            base = read_config(config or default_file, kind) if config or default_file.exists() else kind()
             overrides = {
                 name: _over(getattr(base, name), v) for name, v in given.items() if v not in (None, ())
             }
@@ -46,7 +46,7 @@ def host_name() -> str:
     return socket.gethostname().partition(".")[0].lower()
 
 
-def _read(path: Path, kind: type[Block]) -> Block:
+def read_config(path: Path, kind: type[Block]) -> Block:
     from roust_protocol.hcl import load_config
 
     return load_config(path, kind)

@@ -4,9 +4,11 @@ import pytest
 
 from roust import Group, Job, Resources, RoustError, Task
 from roust_agent.drivers import raw_exec
-from roust_agent.environment import PATH, interpolate, node_variables, task_environment
+from roust_agent.environment import PATH, interpolate, task_environment
 from roust_agent.folders import TaskFolders
+from roust_protocol.model.inventory import Inventory
 from roust_protocol.model.job import Amounts
+from roust_protocol.model.node_variables import node_variables
 from roust_protocol.model.records import Fingerprint
 from roust_protocol.node_messages import Assignment
 
@@ -20,7 +22,9 @@ def environment(job_meta=None, group_meta=None, **fields):
     task = Task(name="nginx", driver="raw_exec", resources=Resources(cpu=250, memory=64), **fields)
     group = Group(name="front", tasks=(task,), meta=group_meta or {})
     job = Job(id="web", name="Web shop", groups=(group,), meta=job_meta or {})
-    return task_environment(Assignment(ALLOC, 3, 0, job), task, TaskFolders(Path("/a"), "nginx"), NODE)
+    return task_environment(
+        Assignment(ALLOC, 3, 0, job), task, TaskFolders(Path("/a"), "nginx"), NODE, Inventory()
+    )
 
 
 def test_a_task_is_told_who_and_where_it_is_and_nothing_else():

@@ -63,8 +63,9 @@ class Guests:
                 raise ValueError("the task is not running")
             if len(stdio) < 3:
                 raise OSError("the keeper has too many open files")
-            env, cwd = host.surroundings
-            start = Start(run_id, enter.argv, env | ({"TERM": enter.term} if enter.term else {}), cwd, None)
+            env, cwd, cores = host.surroundings
+            env |= {"TERM": enter.term} if enter.term else {}
+            start = Start(run_id, enter.argv, env, cwd, None, cores)
             guest = self._launcher.launch(start, partial(_tell, peer), host.launch.cgroup, stdio)
         except (OSError, ValueError) as error:
             self._launcher.forget(run_id)

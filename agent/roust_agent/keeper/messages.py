@@ -37,6 +37,7 @@ class Start(_Message, frozen=True):
     env: dict[str, str]
     cwd: str
     logs: LogFiles | None  # None discards the output
+    cores: tuple[int, ...] = ()  # the only ones that it may run on, if any
 
 
 class Stop(_Message, frozen=True):

@@ -29,7 +29,7 @@ class Run:
         self.launch = launch
         self.started = Started(launch.run, child.pid, launch.at)
         self.guests: set[Run] = set()  # they end with it
-        self._surroundings = json.encode((start.env, start.cwd))  # a third of the size, this way
+        self._surroundings = json.encode((start.env, start.cwd, start.cores))  # a third of the size so
         self._loop = loop
         self._on_started = on_started
         self._outputs = [
@@ -49,9 +49,9 @@ class Run:
         return self._exit is not None
 
     @property
-    def surroundings(self) -> tuple[dict[str, str], str]:
-        """The environment and the working folder that it started with."""
-        return json.decode(self._surroundings, type=tuple[dict[str, str], str])
+    def surroundings(self) -> tuple[dict[str, str], str, tuple[int, ...]]:
+        """The environment, the working folder and the cores that it started with."""
+        return json.decode(self._surroundings, type=tuple[dict[str, str], str, tuple[int, ...]])
 
     def send_signal(self, number: int) -> None:
         if self._exit is None:  # until it is reaped, the pid cannot be anyone else's

@@ -72,6 +72,9 @@ class Spawner:
             os.closerange(failure + 1, self._max_files)
             resource.setrlimit(resource.RLIMIT_NOFILE, self._task_file_limits)
             os.chdir(start.cwd)
+            if start.cores:
+                culprit = "pinning it to its cores"
+                os.sched_setaffinity(0, start.cores)
             culprit = start.argv[0]
             os.execvpe(culprit, start.argv, start.env)
         except Exception as error:

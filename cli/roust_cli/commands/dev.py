@@ -1,8 +1,13 @@
 """`roust dev`"""
 
+from pathlib import Path
+from typing import Any
+
 import click
 import msgspec
 
+from roust_agent.config import AgentConfig
+from roust_cli.configuration import read_config
 from roust_cli.dev.cluster import DevCluster
 from roust_cli.dev.layout import Shape
 from roust_cli.json_output import print_json
@@ -28,12 +33,16 @@ def command() -> None:
 @click.option(
     "--node-memory", type=click.IntRange(1, 2**31), metavar="MB", help="What each node claims to have."
 )
-async def up(**options: int | None) -> None:
+@click.option(
+    "--node-config", type=Path, metavar="FILE", help="An agent's config for each node, as with devices."
+)
+async def up(node_config: Path | None, **options: Any) -> None:
     """Start the cluster, or whatever part of it is not running, and wait until it is ready.
 
     $ roust dev up --nodes 5
     """
     cluster = DevCluster(roust_home())
+    options["node_config"] = node_config and read_config(node_config, AgentConfig)
     given = {name: value for name, value in options.items() if value is not None}
     is_new = not cluster.exists
     if is_new:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from roust_agent.config import AgentConfig
 from roust_agent.daemon import run_agent
+from roust_agent.fingerprint import fingerprint
 from roust_agent.identity import Identity
 from roust_cli.configuration import host_name
 from roust_cli.daemons.joining import join
@@ -36,6 +37,7 @@ def run_node(config: AgentConfig) -> None:
     token = Credential.from_token(config.join) if config.join else None
     config.timings.check()
     _check_labels(config)
+    fingerprint("", config)  # a node that cannot start should not join
     _check_belonging(config.data_dir, name, identity.credential, token)
     run_daemon(name, _run(config, name, path, identity, token, parse_addresses(" ".join(config.servers))))
 

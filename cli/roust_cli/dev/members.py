@@ -40,7 +40,6 @@ class Process(Struct, frozen=True):
             child = subprocess.Popen(
                 [*self.command, self.config],
                 cwd=self.log.parent,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # NumPy's idle threads slow the start
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -3,7 +3,8 @@
 Nodes send both, so the bounds keep one node's nonsense out of the cluster's state.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -24,15 +25,17 @@ MAX_PORTS = 1024
 MAX_DEVICE_REQUESTS = 8  # the search for an assignment is exponential in this
 
 DEVICE_WORD = rf"^[^/,\x00-\x1f]{{1,{MAX_WORD}}}\Z"
+DEVICE_ID = rf"^[^,\x00-\x1f]{{1,{MAX_WORD}}}\Z"  # may be a path
 VARIABLE_NAME = rf"^([A-Za-z_][A-Za-z0-9_]{{0,{MAX_WORD - 1}}})?\Z"
 
 _Word = Annotated[str, Meta(max_length=MAX_WORD)]
 _DeviceWord = Annotated[str, Meta(pattern=DEVICE_WORD)]
+_DeviceId = Annotated[str, Meta(pattern=DEVICE_ID)]
 _Variable = Annotated[str, Meta(pattern=VARIABLE_NAME)]
 _Address = Annotated[str, Meta(pattern=r"^[0-9a-f.:]{2,45}\Z")]
 _Port = Annotated[int, Meta(ge=1, le=65535)]
 _Cores = Annotated[tuple[Annotated[int, Meta(ge=0, lt=MAX_CORES)], ...], Meta(max_length=MAX_CORES)]
-_Ids = Annotated[tuple[_DeviceWord, ...], Meta(max_length=MAX_DEVICES)]
+_Ids = Annotated[tuple[_DeviceId, ...], Meta(max_length=MAX_DEVICES)]
 
 CORES = "cores"  # a pool, like an address or the title of a group of devices
 
@@ -66,9 +69,10 @@ class Inventory(_Value, frozen=True):
     devices: Annotated[tuple[DeviceGroup, ...], Meta(max_length=MAX_DEVICE_GROUPS)] = ()
 
     def __post_init__(self) -> None:
-        named = (self.cores, [group.title for group in self.devices], *(group.ids for group in self.devices))
-        if any(len(set(names)) < len(names) for names in named):
-            raise ValueError("a core or a device is listed twice")
+        _check_distinct("core", self.cores)
+        _check_distinct("device", [group.title for group in self.devices])
+        for group in self.devices:
+            _check_distinct(f"{group.title} id", group.ids)
 
     def reserves(self, port: int) -> bool:
         return any(first <= port <= last for first, last in self.reserved_ports)
@@ -87,6 +91,11 @@ class Inventory(_Value, frozen=True):
             if devices := set(held.ids).difference(ids.get(held.title, ())):
                 return f"the device {min(devices)} of {held.title}"
         return ""
+
+
+def _check_distinct(noun: str, names: Sequence[object]) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError(f"the {noun} {Counter(names).most_common(1)[0][0]} is listed twice")
 
 
 class HeldPort(_Value, frozen=True):

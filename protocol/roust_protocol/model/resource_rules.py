@@ -71,27 +71,26 @@ def _check_device(device: Device, path: FieldPath) -> Findings:
 
 
 def _check_networks(group: Group, path: FieldPath) -> Findings:
-    if len(group.networks) > 1:
-        yield Finding((*path, 1), "the group has more than one network block", "put all its ports in one")
-    network = group.networks[0]
-    if (count := len(network.static_ports) + len(network.dynamic_ports)) > MAX_PORTS:
-        yield Finding((*path, 0), f"there are {count} ports, and the limit is {MAX_PORTS}", "split the group")
+    ports = [
+        ((*path, number, field, index), port)
+        for number, network in enumerate(group.networks)
+        for field in ("static_ports", "dynamic_ports")
+        for index, port in enumerate(getattr(network, field))
+    ]
+    if len(ports) > MAX_PORTS:
+        yield Finding((*path, 0), f"there are {len(ports)} ports, and the limit is {MAX_PORTS}", "use fewer")
         return
     labels: dict[str, str] = {}
     numbers: set[tuple[str, int]] = set()
-    for field, ports in (("static_ports", network.static_ports), ("dynamic_ports", network.dynamic_ports)):
-        for index, port in enumerate(ports):
-            here = (*path, 0, field, index)
-            yield from _check_port(port, here)
-            if (other := labels.get(variable := as_variable(port.label))) is not None:
-                cause = (
-                    f"the ports {quoted(other)} and {quoted(port.label)} would share NOMAD_PORT_{variable}"
-                )
-                yield Finding(here, cause, "rename one")
-            if port.static and (port.host_network, port.static) in numbers:
-                yield Finding(here, f"the static port {port.static} is asked for twice", "remove one")
-            labels[variable] = port.label
-            numbers.add((port.host_network, port.static))
+    for here, port in ports:
+        yield from _check_port(port, here)
+        if (other := labels.get(variable := as_variable(port.label))) is not None:
+            cause = f"the ports {quoted(other)} and {quoted(port.label)} would share NOMAD_PORT_{variable}"
+            yield Finding(here, cause, "rename one")
+        if port.static and (port.host_network, port.static) in numbers:
+            yield Finding(here, f"the static port {port.static} is asked for twice", "remove one")
+        labels[variable] = port.label
+        numbers.add((port.host_network, port.static))
 
 
 def _check_port(port: Port, path: FieldPath) -> Findings:
@@ -102,5 +101,5 @@ def _check_port(port: Port, path: FieldPath) -> Findings:
         cure = "give the network the same name on every node, and write that"
         yield Finding((*path, "host_network"), "a variable in host_network is not supported", cure, "lacking")
     if port.ignore_collision and not port.static:
-        cause = f"the port {quoted(port.label)} has ignore_collision, but is not static"
-        yield Finding((*path, "ignore_collision"), cause, "set static, or remove it")
+        cause = f"the port {quoted(port.label)} is not static, so ignore_collision has no effect"
+        yield Finding((*path, "ignore_collision"), cause, "set static, or remove it", "warning")
