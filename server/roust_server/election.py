@@ -34,7 +34,7 @@ async def serve(world: World) -> None:
         except* Deposed:
             if replica.state.cluster.epoch == epoch:
                 log.warning("deposed", epoch=epoch)
-                replica = Replica(world.store)
+                replica.discard()
 
 
 async def _follow(world: World, replica: Replica, timekeeper: Timekeeper) -> None:

@@ -37,13 +37,13 @@ def is_leaf(value):
 
 def contents(value):
     if is_leaf(value):
-        return None if isinstance(value, Catalogue) else value
+        return None if isinstance(value, Catalogue) or callable(value) else value
     return {name: contents(part) for name, part in parts(value).items()}
 
 
 def mutables(value, path="state"):
     """Those that it may change in place, by identity."""
-    if is_leaf(value):
+    if is_leaf(value) or (isinstance(value, np.ndarray) and not value.flags.writeable):
         return {}
     found = {} if isinstance(value, tuple) else {id(value): path}
     if not isinstance(value, CopyOnWrite | array | np.ndarray):

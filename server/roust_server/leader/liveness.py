@@ -1,5 +1,7 @@
 """Which nodes have fallen silent or behind. Silence counts only while the leader was listening."""
 
+from collections.abc import Iterator
+
 from roust_protocol.model.records import Node
 from roust_protocol.timings import Timings
 from roust_server.events import NodeFellSilent, NodeLagged
@@ -27,7 +29,8 @@ class Liveness:
         return now >= self._listening_since + self._timings.node_silence
 
     def hear(self, node: str, at: float) -> None:
-        self._heard[node] = at
+        if at > self._heard.get(node, 0.0):  # a report may have waited behind a later heartbeat
+            self._heard[node] = at
 
     def note_applied(self, node: Node, applied: int, now: float) -> NodeLagged | NodeFellSilent | None:
         """A busy node is always a little behind; one that lags makes no progress at all."""
@@ -47,22 +50,24 @@ class Liveness:
             return NodeFellSilent(node.name, now, deaf=True)
         return None
 
-    def fallen_silent(self, now: float) -> list[NodeFellSilent]:
-        """One pass over the nodes every few seconds is cheaper than a timer for each heartbeat."""
+    def fallen_silent(self, now: float) -> Iterator[NodeFellSilent]:
+        """One pass over the nodes every few seconds is cheaper than a timer for each heartbeat.
+
+        If it is left unfinished, the next round makes another.
+        """
         if now < self.next_check:
-            return []
-        timings, nodes, silent = self._timings, self._state.nodes, []
-        self.next_check = now + timings.node_silence
-        for name in self._heard.keys() - nodes.keys():
-            del self._heard[name]
-            self._stuck.pop(name, None)
-        for name, node in nodes.items():
+            return
+        timings, nodes, next_check = self._timings, self._state.nodes, now + self._timings.node_silence
+        for name, node in nodes.items():  # marking a node down replaces its record, and adds none
             if node.status != "down":
                 heard = self._heard.get(name, self._led_since)
                 patience = timings.node_restart if node.status in _EXCUSED else timings.node_silence
                 deadline = max(heard, self._listening_since) + patience
                 if deadline <= now:
-                    silent.append(NodeFellSilent(name, heard))
+                    yield NodeFellSilent(name, heard)
                 else:
-                    self.next_check = min(self.next_check, deadline)
-        return silent
+                    next_check = min(next_check, deadline)
+        self.next_check = next_check
+        for name in self._heard.keys() - nodes.keys():
+            del self._heard[name]
+            self._stuck.pop(name, None)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import structlog
 
+from roust_protocol.node_messages import FromNode, Report
 from roust_server.controllers.recovery import awaited
 from roust_server.decide import decide
 from roust_server.events import Decision, Event, Moment, RecoveryEnded
 from roust_server.leader.agenda import Agenda
+from roust_server.leader.backlog import Backlog
 from roust_server.leader.backup_desk import BackupDesk
 from roust_server.leader.client_desk import ClientDesk
 from roust_server.leader.issuer import Issuer
@@ -22,7 +24,7 @@ from roust_server.world import World
 
 log = structlog.get_logger()
 
-# A round takes on about two slices of unprompted work. A look that changes nothing counts as this much.
+# A round takes on about one slice of unprompted work. A look that changes nothing counts as this much.
 _COST_OF_A_LOOK = 5
 
 
@@ -32,7 +34,7 @@ class Rounds:
         issuer = Issuer(state, world.authority, settings.timings.credential_life)
         self.now = now
         self.liveness = Liveness(state, settings.timings, now)
-        self.nodes = NodeDesk(state, self.liveness, issuer, self.submit)
+        self._nodes = NodeDesk(state, self.liveness, issuer, self.submit)
         self._queries = QueryDesk(state, feed)
         self._plans = PlanDesk(state, lambda fork, now: self._agenda.fork(fork, now), settings.slice)
         backups = BackupDesk(state, world)
@@ -41,9 +43,15 @@ class Rounds:
         self._state = state
         self._settings = settings
         self._new_seed = world.new_seed
+        self._backlog = Backlog(settings.slice)
         self._batch: list[Decision] = []
-        self._budget = 2 * settings.slice
         self._spent = 0
+
+    def hear(self, node: str, message: FromNode, at: float) -> None:
+        if isinstance(message, Report):
+            self._backlog.add(node, message, at)
+        else:
+            self._nodes.hear(node, message, at)
 
     def submit(self, event: Event) -> bool:
         """Decide and apply. False if deciding hit a bug, which costs this one event and not the cluster."""
@@ -59,6 +67,8 @@ class Rounds:
 
     def finish(self) -> list[Decision]:
         """Do what has fallen due, and hand over all that this round decided."""
+        for waiting in self._backlog.take():
+            self._nodes.hear(*waiting)
         if not self._state.cluster.recovering:
             self._do_what_is_due()
         elif self.liveness.has_listened_long_enough(self.now) and not awaited(self._state):
@@ -68,10 +78,12 @@ class Rounds:
 
     def outgoing(self) -> Iterator[Outgoing]:
         """Call this only once the batch is acknowledged."""
-        yield from self.nodes.outgoing()
+        yield from self._nodes.outgoing()
         yield from self.clients.outgoing(self.now)
 
     def next_time(self) -> float:
+        if self._backlog:
+            return self.now
         answers_due = min(self._queries.next_time(self.now), self._plans.next_time(self.now))
         if self._state.cluster.recovering:
             return answers_due
@@ -80,7 +92,7 @@ class Rounds:
     def _apply(self, decision: Decision) -> None:
         state, before = self._state, self._state.cluster
         self._batch.append(decision)
-        self.nodes.reassign(self._queries.apply(decision))
+        self._nodes.reassign(self._queries.apply(decision))
         if state.cluster.incarnation != before.incarnation:
             self.liveness.start_over(self.now)
         if before.recovering and not state.cluster.recovering:  # like a new leader, it looks at everything
@@ -89,10 +101,12 @@ class Rounds:
             self._agenda.notice(decision)
 
     def _do_what_is_due(self) -> None:
+        self._spent, budget = 0, self._settings.slice
         for silent in self.liveness.fallen_silent(self.now):
             self.submit(silent)
-        self._spent = 0
-        while self._spent < self._budget and (event := self._agenda.next_event(self.now)):
+            if self._spent >= budget:  # nothing is placed until the last is marked, lest it go to one of them
+                break
+        while self._spent < budget and (event := self._agenda.next_event(self.now)):
             self.submit(event)
         if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
             self.submit(drains_due)

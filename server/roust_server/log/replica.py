@@ -13,7 +13,7 @@ from roust_server.state.state import State
 
 log = structlog.get_logger()
 
-_FRAMES_PER_READ = 64
+_FRAMES_PER_READ = 16  # of up to 512 KB, and several copies of each are held on the way
 
 
 class Replica:
@@ -40,6 +40,11 @@ class Replica:
             if len(frames) < _FRAMES_PER_READ:
                 return
 
+    def discard(self) -> None:
+        """The state is emptied in place: a leader's parts refer to it until the garbage collector comes."""
+        vars(self.state).update(vars(State()))
+        self.feed, self.reader = Feed(self.state), FrameReader(Position())
+
     async def _restore(self) -> None:
         """The newest snapshot may be the wreck of an upload; the log is kept from the one before.
 
@@ -48,7 +53,9 @@ class Replica:
         for sequence in sorted(await self._store.list_snapshots(), reverse=True):
             if sequence > self.reader.position.sequence or not self.state.cluster.id:
                 with contextlib.suppress(Unavailable):
-                    self.state, position = await restore(await self._store.load_snapshot(sequence))
+                    data = await self._store.load_snapshot(sequence)
+                    self.discard()
+                    self.state, position = await restore(data)
                     self.reader, self.feed = FrameReader(position), Feed(self.state)
                     log.info("snapshot loaded", sequence=sequence, allocs=len(self.state.allocs))
                     return

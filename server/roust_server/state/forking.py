@@ -5,7 +5,8 @@ import re
 from array import array
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping
 from enum import Enum
-from functools import cache
+from functools import cache, partial
+from types import FunctionType, MethodType
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _PLAIN = (type(None), int, float, str, bytes, tuple, frozenset, range, Enum, re.Pattern, np.generic)
+_CODE = (FunctionType, MethodType, partial)
 
 
 def forked(index: Value) -> Value:
@@ -55,7 +57,7 @@ def fork_attributes(index: Value, **instead: object) -> Value:
 
 @cache
 def is_immutable(kind: type) -> bool:
-    return kind.__struct_config__.frozen if issubclass(kind, Struct) else issubclass(kind, _PLAIN)
+    return kind.__struct_config__.frozen if issubclass(kind, Struct) else issubclass(kind, _PLAIN + _CODE)
 
 
 def _holds_mutables(values: Collection[object]) -> bool:
