@@ -36,7 +36,7 @@ def holds(operation: str, left: str | None, right: str | None) -> bool:
 @lru_cache(maxsize=128)
 def compiled_pattern(text: str) -> Any:
     """Raises ValueError for a bad one. RE2 never backtracks, so a match costs at most size times length."""
-    import re2  # noqa: PLC0415
+    import re2
 
     options = re2.Options()
     options.log_errors, options.never_capture, options.max_mem = False, True, 1 << 20

@@ -44,7 +44,7 @@ Spreads = Annotated[tuple[Spread, ...], Field(hcl="spread", in_place=True)]
 
 class Device(Block, frozen=True, kw_only=True):
     name: Annotated[str, Field(label=True)]
-    count: int = 1
+    count: Annotated[int, Field(minimum=1)] = 1
     constraints: Annotated[tuple[Constraint, ...], Field(hcl="constraint")] = ()
     affinities: Annotated[tuple[Affinity, ...], Field(hcl="affinity")] = ()
 

@@ -1,10 +1,19 @@
 """Whether a node could run a group at all, room aside."""
 
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from roust_protocol.model.job import Group, Job
-from roust_server.state.columns import Kind
+import numpy as np
+
+from roust_protocol.model.job import Group, Job, Task
+from roust_protocol.model.node_variables import reader_of, variable_in
+from roust_protocol.model.operators import DISTINCT, EQUAL, UNEQUAL, holds
+from roust_protocol.model.placement import Constraint
+from roust_protocol.model.records import Node
+from roust_protocol.model.scheduling import EVERY_POOL
+from roust_protocol.shortfalls import NO_DRIVER, failing
+from roust_server.state.columns import Kind, Mask, NodeColumns, Values
 
 
 class Needs(NamedTuple):
@@ -13,22 +22,91 @@ class Needs(NamedTuple):
     datacenters: tuple[str, ...]
     pool: str
     drivers: tuple[str, ...]
+    constraints: tuple[Constraint, ...]
 
     @classmethod
     def of(cls, job: Job, group: Group) -> "Needs":
-        return cls(job.datacenters, job.node_pool, tuple(task.driver for task in group.tasks))
+        drivers = dict.fromkeys(task.driver for task in group.tasks)
+        constraints = (c for owner in owners_in(job, group) for c in owner.constraints)
+        tests = tuple(constraint for constraint in constraints if constraint.operator not in DISTINCT)
+        return cls(job.datacenters, job.node_pool, tuple(drivers), tests)
 
-    def objection_to(self, kind: Kind) -> str:
-        """Why such a node gets no new alloc of the group, in words that follow a number of nodes."""
-        return self.mismatch(kind) or kind.bar
+    def objection_to(self, node: Node) -> str:
+        """Why the node gets no new alloc of the group, in words that follow a number of nodes."""
+        if isinstance(node, Kind):  # TEMPORARY
+            return self.elsewhere(node) or self._lacking_driver(node) or node.bar
+        return self.mismatch(node) or Kind.of(node).bar
 
-    def mismatch(self, kind: Kind) -> str:
-        """Why the group does not belong on such a node."""
+    def mismatch(self, node: Node) -> str:
+        """Why the group does not belong on the node, whatever its status."""
+        kind = Kind.of(node)
+        failed = (failing(str(test)) for test in self.constraints if not is_met(test, node))
+        return self.elsewhere(kind) or self._lacking_driver(kind) or next(failed, "")
+
+    def elsewhere(self, kind: Kind) -> str:
         if not any(fnmatchcase(kind.datacenter, pattern) for pattern in self.datacenters):
             return f'in datacenter "{kind.datacenter}"'
-        if self.pool not in (kind.pool, "all"):
-            return f'in node pool "{kind.pool}"'
+        return "" if self.pool in (kind.pool, EVERY_POOL) else f'in node pool "{kind.pool}"'
+
+    def _lacking_driver(self, kind: Kind) -> str:
+        return next((f'{NO_DRIVER} "{name}"' for name in self.drivers if name not in kind.drivers), "")
+
+    def suited(self, columns: NodeColumns) -> Mask:
+        """The nodes with no mismatch."""
+
+        def derive() -> Mask:
+            mask = self.nearby(columns)
+            for _, passing in self.tests(columns):
+                mask &= passing
+            return mask
+
+        return columns.derived(("suited", self), derive)
+
+    def open(self, columns: NodeColumns) -> Mask:
+        """The nodes with no objection."""
+        return columns.derived(("open", self), lambda: self.suited(columns) & unbarred(columns))
+
+    def nearby(self, columns: NodeColumns) -> Mask:
+        return columns.kinds.where((self.datacenters, self.pool), lambda kind: not self.elsewhere(kind))
+
+    def tests(self, columns: NodeColumns) -> Iterator[tuple[str, Mask]]:
+        """Each driver and constraint, and the nodes that pass it."""
         for driver in self.drivers:
-            if driver not in kind.drivers:
-                return f'without the driver "{driver}"'
-        return ""
+            yield f'{NO_DRIVER} "{driver}"', _with_driver(columns, driver)
+        for constraint in self.constraints:
+            yield str(constraint), meeting(constraint, columns)
+
+
+def owners_in(job: Job, group: Group) -> tuple[Job | Group | Task, ...]:
+    """The blocks whose constraints and affinities bear on the group."""
+    return (job, group, *group.tasks)
+
+
+def unbarred(columns: NodeColumns) -> Mask:
+    return columns.kinds.where(None, lambda kind: not kind.bar)
+
+
+def _with_driver(columns: NodeColumns, driver: str) -> Mask:
+    return columns.kinds.where(driver, lambda kind: driver in kind.drivers)
+
+
+def is_met(test: Constraint, node: Node) -> bool:
+    left, right = (reader_of(side)(node.name, node.fingerprint) for side in (test.attribute, test.value))
+    return holds(test.operator, left, right)
+
+
+def meeting(test: Constraint, columns: NodeColumns) -> Mask:
+    """The nodes that meet a constraint or match an affinity."""
+    left, operator, right = test.attribute, test.operator, test.value
+    left_varies, right_varies = variable_in(left) is not None, variable_in(right) is not None
+    if not (left_varies or right_varies):
+        return np.full(len(columns.names), holds(operator, left, right))
+    column = columns.of(*[left] * left_varies, *[right] * right_varies)
+    if operator in EQUAL + UNEQUAL and not right_varies:  # a job may pin each of 1,000 groups to a node
+        is_equal: Mask = column.cells == column.codes.get((right,), -1)
+        return is_equal if operator in EQUAL else ~is_equal
+
+    def passes(values: Values) -> bool:
+        return holds(operator, values[0] if left_varies else left, values[-1] if right_varies else right)
+
+    return column.where((left, operator, right), passes)

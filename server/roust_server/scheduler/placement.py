@@ -24,7 +24,7 @@ class Room:
     def __init__(self, columns: NodeColumns, job: Job) -> None:
         self._columns = columns
         self._job = job
-        self._kind = np.array(columns.kind)
+        self._kind = columns.kinds.cells
         self._capacity = np.array(columns.capacity)
         self._free = self._capacity - np.array(columns.claimed)
         self._suitable_for: dict[str, NDArray[np.bool_]] = {}  # by group
@@ -94,7 +94,7 @@ class Room:
     def explain(self, group: Group, missing: int, for_update: bool = False) -> NoRoom:
         needs, ruled_out = Needs.of(self._job, group), Counter[str]()
         sizes = np.bincount(self._kind, minlength=len(self._columns.kinds))
-        for kind, number in self._columns.kinds.items():
+        for kind, number in self._columns.kinds.codes.items():
             if sizes[number] and (objection := needs.objection_to(kind)):
                 ruled_out[objection] += int(sizes[number])
         shortages = []
@@ -121,7 +121,7 @@ class Room:
     def _suitable(self, group: Group) -> NDArray[np.bool_]:
         if group.name not in self._suitable_for:
             needs = Needs.of(self._job, group)
-            kinds = [not needs.objection_to(kind) for kind in self._columns.kinds]
+            kinds = [not needs.objection_to(kind) for kind in self._columns.kinds.codes]
             self._suitable_for[group.name] = np.array(kinds, dtype=bool).take(self._kind)
         return self._suitable_for[group.name]
 
