@@ -8,14 +8,22 @@ Kind = Literal["Added", "Deleted", "Edited", "None"]
 Effect = Literal["in place", "replacement", "create", "destroy"]
 
 
+class Written(Struct, frozen=True):
+    """A field and its values as a job file has them. A value that is absent is empty."""
+
+    name: str
+    old: str
+    new: str
+
+
 class FieldDiff(Struct, frozen=True):
-    """Its name and values are those of Nomad's JSON. `written` has all three as a job file does."""
+    """Its name and values are those of Nomad's JSON."""
 
     kind: Kind
     name: str
     old: str
     new: str
-    written: tuple[str, str, str]
+    written: Written
     forces: Effect | None  # None within a block that comes or goes as a whole
 
 

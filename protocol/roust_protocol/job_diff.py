@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import NODEFAULT, json
 
-from roust_protocol.diffs import Diff, Effect, FieldDiff, Kind
+from roust_protocol.diffs import Diff, Effect, FieldDiff, Kind, Written
 from roust_protocol.durations import format_duration
 from roust_protocol.model.compare import changes_forcing_replacement
 from roust_protocol.model.declaration import Block, Declared, declared_fields
@@ -64,7 +64,7 @@ class _Comparison(NamedTuple):
         diff = Diff(kind, name, written, forces, [], [], [], [])
         for declared in declared_fields(block):
             before, after = old.get(declared.json), new.get(declared.json)
-            if before == after or declared.field.label:
+            if before == after or _is_label(declared):
                 continue
             if declared.block:
                 into = {Group: diff.groups, Task: diff.tasks}.get(declared.block, diff.parts)
@@ -80,9 +80,9 @@ class _Comparison(NamedTuple):
         if declared.origin is not tuple:
             yield self.block(block, declared.json, declared.hcl, old, new, place)
             return
+        word = declared.hcl.rpartition(" ")[2]  # a static port is written as a port
         for label, before, after in _paired(block, old, new):
-            name = label if block in (Group, Task) else declared.json
-            word = declared.hcl.rpartition(" ")[2]  # a static port is written as a port
+            name = label if block in (Group, Task) else f"{declared.hcl.title()} {label}".strip()
             written = f"{word} {_json(label)}" if label else word
             within = _Place("", self.forcing.get(label, ()), place.whole) if block is Group else place
             yield self.block(block, name, written, before, after, within)
@@ -102,13 +102,13 @@ def _fields(declared: Declared, old: Any, new: Any, place: _Place) -> Iterator[F
         entries = [(f"{declared.json}[{k}]", f"{declared.hcl}.{k}", old.get(k), new.get(k)) for k in keys]
     for name, hcl, before, after in entries:
         if before != after:
-            written = (hcl, _as_written(declared, before), _as_written(declared, after))
+            written = Written(hcl, _as_written(declared, before), _as_written(declared, after))
             yield FieldDiff(_kind(before, after), name, _text(before), _text(after), written, forces)
 
 
 def _paired(block: type[Block], old: Any, new: Any) -> Iterator[tuple[str, Document | None, Document | None]]:
     """The blocks that differ. Those that share a label, or have none, are paired in their order."""
-    key = next((declared.json for declared in declared_fields(block) if declared.field.label), "")
+    key = next((declared.json for declared in declared_fields(block) if _is_label(declared)), "")
     by_label: dict[str, tuple[dict[str, Document], ...]] = {}
     for side, blocks in enumerate((old, new)):
         for each in blocks.values() if isinstance(blocks, dict) else blocks or ():
@@ -117,6 +117,11 @@ def _paired(block: type[Block], old: Any, new: Any) -> Iterator[tuple[str, Docum
         gone = (each for text, each in before.items() if text not in after)
         come = (each for text, each in after.items() if text not in before)
         yield from ((label, *pair) for pair in zip_longest(gone, come))
+
+
+def _is_label(declared: Declared) -> bool:
+    """A constraint, an affinity or a spread is best known by its attribute."""
+    return declared.field.label or declared.name == "attribute"
 
 
 def _bare(job: Job) -> dict[type[Block], Document]:

@@ -28,8 +28,8 @@ def block_lines(diff: Diff, *, effects: bool, indent: str = "") -> Iterator[str]
 
 
 def _assignment(field: FieldDiff) -> str:
-    name, *values = field.written
-    return f"{name} = {' -> '.join(filter(None, values))}"
+    written = field.written
+    return f"{written.name} = {' -> '.join(filter(None, (written.old, written.new)))}"
 
 
 def _marked(kind: Kind, text: str, forces: Effect | None) -> str:
