@@ -39,7 +39,7 @@ def evaluation_rows(evaluation: Evaluation) -> list[Json]:
         "JobModifyIndex": evaluation.job_index,
         "Type": evaluation.job_type,
         "Priority": evaluation.priority,
-        "TriggeredBy": _TRIGGERS.get(type(evaluation.trigger), "node-update" if node else "scheduled"),
+        "TriggeredBy": _triggered_by(evaluation.trigger, node),
         "NodeID": node and node_id(node),
         "DeploymentID": evaluation.rollout,
         "Status": _STATUSES.get(evaluation.status, "complete"),
@@ -66,6 +66,12 @@ def twin(shown: Json) -> Json:
         "BlockedEval": "",
         "DeploymentID": "",
     }
+
+
+def _triggered_by(trigger: reasons.Reason, node: str) -> str:
+    if isinstance(trigger, reasons.Requested) and trigger.action == "launch":
+        return "periodic-job"
+    return _TRIGGERS.get(type(trigger), "node-update" if node else "scheduled")
 
 
 def placement_failure(wait: NoRoom) -> Json:
