@@ -15,6 +15,7 @@ from roust_protocol.reasons import AllocEnded, Migrating, NodeLost, Preempted, R
 from roust_server.events import (
     CollectionDue,
     CollectionEnded,
+    Commanded,
     Decision,
     DrainsDue,
     EvaluationDue,
@@ -33,6 +34,8 @@ from roust_server.state.state import State
 # A job's urgency is minus its priority, unless it is one of these.
 _FIRST = -1000  # it had an alloc stopped, counting on that alloc's room
 _LAST = 0  # a new leader is only making sure
+# Among equals, what an operator has just asked for goes before the next slices of others.
+_HEAD_START = 2**62
 
 
 class Agenda:
@@ -79,6 +82,10 @@ class Agenda:
                     if not (type(change) is Alloc and change.job == job):
                         self._notice_change(change)
                 return
+            case Commanded():
+                for change in decision.changes:
+                    if type(change) is Evaluation and change.status == "pending":
+                        self._wake(change.job, change.trigger, asked=True)
             case NodeRecalled(groups=groups):
                 for group in groups:
                     self._wake(group.job.key, Rechecked())
@@ -159,13 +166,13 @@ class Agenda:
                 self._roomier, self._offers = {}, None
         return self._next_offer
 
-    def _wake(self, key: JobKey, trigger: Reason, urgency: int | None = None) -> None:
+    def _wake(self, key: JobKey, trigger: Reason, urgency: int | None = None, *, asked: bool = False) -> None:
         if (job := self._state.jobs.get(key)) is None:
             return
         urgency = -job.spec.priority if urgency is None else urgency
         if key not in self._woken or urgency < self._woken[key][0]:
             self._woken[key] = (urgency, trigger)
-            heappush(self._queue, (urgency, next(self._arrivals), key))
+            heappush(self._queue, (urgency, next(self._arrivals) - _HEAD_START * asked, key))
 
     def _wake_dependents(self, key: JobKey) -> None:
         for dependent in self._dependents.of(key):

@@ -9,7 +9,6 @@ from roust_protocol.model.job import Amounts, JobKey
 from roust_protocol.model.records import Evaluation
 from roust_protocol.waits import NoRoom
 from roust_server.scheduler.feasibility import Needs
-from roust_server.state.columns import Kind
 from roust_server.state.forking import fork_attributes
 from roust_server.state.state import State
 
@@ -81,7 +80,7 @@ class Blocked:
 
     def _has_room(self, name: str, want: _Want) -> bool:
         node = self._state.nodes.get(name)
-        if node is None or want.needs.objection_to(Kind.of(node)):
+        if node is None or want.needs.objection_to(node):
             return False
         return want.ask.fits_in(self._state.columns.free_on(name))
 

@@ -24,6 +24,7 @@ from roust_protocol.waits import AwaitingSelfStop, RescheduleDelay
 from roust_server.scheduler.disconnect import self_stopped_at
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reschedule import counted_reschedules, reschedule_time
+from roust_server.scheduler.room import Placed, nodes_to_avoid
 from roust_server.state.group_state import GroupState, Standing, in_order
 
 
@@ -32,27 +33,30 @@ class Opening(NamedTuple):
     because: Reason  # why the previous alloc ended, if there was one
     previous: Alloc | None = None
 
-    @property
-    def node_to_avoid(self) -> str:
-        """Whatever ended the previous alloc may have been its node's doing, unless we made way."""
-        made_way = isinstance(self.because, Updating | Preempted)
-        return self.previous.node if self.previous and not made_way else ""
-
 
 def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
     """Returns how many slots have never had an alloc, and cannot get one for lack of room."""
     finder = _Finder(plan, group, allocs)
     replacements = list(finder.replacements())  # they come first: they restore what the group had
     finder.endings.note_waits()
-    if not (wanted := len(replacements) + finder.empty_slots):
+    if not (missing := len(replacements) + finder.empty_slots):
         return 0
-    spaces = plan.room.spaces(group, wanted)
-    if batch := plan.sliced(islice(chain(replacements, finder.newcomers()), spaces)):
-        nodes = plan.room.place(group, allocs.copies, [opening.node_to_avoid for opening in batch])
-        create(plan, group, allocs, batch, nodes)
-    if wanted > spaces and not plan.is_full:
-        plan.wait(plan.room.explain(group, wanted - spaces))
-    return min(finder.empty_slots, max(0, wanted - spaces))
+    if plan.room.has_room(group):
+        batch = list(islice(chain(replacements, finder.newcomers()), plan.space_left))
+        placed = plan.room.place(group, [_to_avoid(plan, opening) for opening in batch])
+        create(plan, group, allocs, batch[: len(placed)], placed)
+        if not (missing := missing - len(placed)):
+            return 0
+        if len(placed) == len(batch):
+            plan.is_full = plan.has_more = True
+            return 0
+    plan.wait(plan.room.explain(group, missing))
+    return min(finder.empty_slots, missing)
+
+
+def _to_avoid(plan: Plan, opening: Opening) -> tuple[str, ...]:
+    _, because, previous = opening
+    return () if isinstance(because, Preempted) else nodes_to_avoid(plan.state, previous, because)
 
 
 class _Finder:
@@ -136,11 +140,11 @@ class Endings:
 
 
 def create(
-    plan: Plan, group: Group, allocs: GroupState, openings: list[Opening], nodes: list[tuple[str, float]]
+    plan: Plan, group: Group, allocs: GroupState, openings: list[Opening], places: list[Placed]
 ) -> None:
-    key, name, version, ask = plan.job.head.key, group.name, plan.version, group.ask
+    key, name, version = plan.job.head.key, group.name, plan.version
     incarnation = plan.state.cluster.incarnation
-    for (slot, because, previous), (node, score) in zip(openings, nodes, strict=True):
+    for (slot, because, previous), place in zip(openings, places, strict=True):
         new = next(plan.ids)
         alloc = Alloc(
             new,
@@ -148,19 +152,21 @@ def create(
             name,
             slot if isinstance(slot, int) else 0,
             version,
-            node,
-            ask,
+            place.node,
+            place.claim,
             plan.evaluation,
             because,
             plan.now,
-            score,
+            place.score,
             incarnation=incarnation,
+            scores=place.scores,
+            grant=place.grant,
             per_node=isinstance(slot, str),
         )
         if slot in allocs.retired:
             plan.put(replace(allocs.retired[slot], next=new))
         plan.put(_succeed(plan, group, previous, alloc) if previous else alloc)
-    plan.placed += len(nodes)
+    plan.placed += len(places)
 
 
 def _succeed(plan: Plan, group: Group, previous: Alloc, alloc: Alloc) -> Alloc:

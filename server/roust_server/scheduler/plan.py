@@ -13,7 +13,7 @@ from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Reason, Updating
 from roust_protocol.waits import Wait
 from roust_server.events import Moment
-from roust_server.scheduler.placement import Room
+from roust_server.scheduler.room import Room
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
@@ -45,7 +45,7 @@ class Plan:
 
     @cached_property
     def room(self) -> Room:
-        return Room(self.state.columns, self.spec)
+        return Room(self.state, self.spec, self.state.clearances.closed_to(self.spec.key, self.spec.priority))
 
     @cached_property
     def unpromised_room(self) -> Room:
@@ -69,9 +69,14 @@ class Plan:
     def key(self, group: Group) -> GroupKey:
         return GroupKey(self.job.head.key, group.name)
 
+    @property
+    def space_left(self) -> int:
+        """How many more allocs this slice may change."""
+        return max(0, self._slice_size - len(self.allocs))
+
     def sliced(self, work: Iterable[T]) -> list[T]:
         """As much of the work as this slice has room for."""
-        allowed = max(0, self._slice_size - len(self.allocs))
+        allowed = self.space_left
         taken = list(islice(work, allowed + 1))
         if len(taken) > allowed:
             self.is_full = self.has_more = True
