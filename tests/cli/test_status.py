@@ -80,15 +80,15 @@ def test_a_parameterized_job_shows_its_parameters_and_its_children(roust):
 def test_cores_and_devices_are_shown_on_both_sides():
     assert task_resources(ALLOC.grant, GROUP, "train") == {
         "CPU": "",
-        "Cores": "2-3, 6",
+        "Cores": "3 (ids 2-3, 6)",
         "Memory": "300 MB, and may use all that is free",
-        "Devices": "acme/gpu/a1: g1",
+        "Devices": "1 of acme/gpu/a1 (id g1)",
     }
     shown = squeezed("\n".join(inventory_sections(INVENTORY, [ALLOC])))
     for line in (
-        "Reserved 500 MHz, 256 MB of memory, 0 MB of disk",
+        "Reserved 500 MHz, 256 MB of memory\n",
         "Reserved ports 22, 8000-8099",
-        "Cores 1-7, of 2000 MHz each\nCores in use 2-3, 6",
+        "Cores 7 (ids 1-7), of 2000 MHz each\nCores in use 3 (ids 2-3, 6)",
         "inner fd00::1 1",
         "acme/gpu/a1 1/2 memory=16 GiB",
     ):

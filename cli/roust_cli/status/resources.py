@@ -1,7 +1,7 @@
 """What a node has to hand out, and what an alloc holds of it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from roust_cli.tables import fields, table
@@ -11,7 +11,8 @@ from roust_protocol.model.records import Alloc
 
 
 def amounts(of: Amounts) -> str:
-    return f"{of.cpu} MHz, {of.memory} MB of memory, {of.disk} MB of disk"
+    parts = {"MHz": of.cpu, "MB of memory": of.memory, "MB of disk": of.disk}
+    return ", ".join(f"{amount} {unit}" for unit, amount in parts.items() if amount)
 
 
 def port_table(grant: Grant | None) -> str:
@@ -23,10 +24,11 @@ def task_resources(grant: Grant | None, group: Group | None, task: str) -> dict[
     """Without its group, as after a purge, only what the task holds by name is known."""
     asked = next((each.resources for each in group.tasks if each.name == task), None) if group else None
     grant = grant or Grant()
-    devices = (f"{held.title}: {', '.join(held.ids)}" for held in grant.devices if held.task == task)
+    own = (held for held in grant.devices if held.task == task)
+    devices = (f"{len(held.ids)} of {held.title} {_ids(len(held.ids), ', '.join(held.ids))}" for held in own)
     return {
         "CPU": f"{asked.cpu} MHz" if asked and not asked.cores else "",
-        "Cores": _spans(grant.cores.get(task, ())),
+        "Cores": _cores(grant.cores.get(task, ())),
         "Memory": _memory(asked) if asked else "",
         "Devices": "; ".join(devices),
     }
@@ -38,11 +40,11 @@ def inventory_sections(inventory: Inventory, allocs: Sequence[Alloc]) -> list[st
     cores = [core for grant in grants for of_task in grant.cores.values() for core in of_task]
     in_use = Counter(pool for grant in grants for pool, _ in grant.items())
     about = {
-        "Reserved": amounts(inventory.reserved) if inventory.reserved != Amounts() else "",
+        "Reserved": amounts(inventory.reserved),
         "Reserved ports": ", ".join(_span(*ports) for ports in inventory.reserved_ports),
         "Dynamic ports": _span(*inventory.dynamic_ports),
-        "Cores": inventory.cores and f"{_spans(inventory.cores)}, of {inventory.core_mhz} MHz each",
-        "Cores in use": _spans(cores),
+        "Cores": f"{_cores(inventory.cores)}, of {inventory.core_mhz} MHz each" if inventory.cores else "",
+        "Cores in use": _cores(cores),
     }
     networks = ((name, address, in_use[address]) for name, address in inventory.host_networks.items())
     devices = (
@@ -50,7 +52,7 @@ def inventory_sections(inventory: Inventory, allocs: Sequence[Alloc]) -> list[st
         for group in inventory.devices
     )
     return [
-        fields({name: value or "" for name, value in about.items()}, "Resources"),
+        fields(about, "Resources"),
         table(("Name", "Address", "Ports in use"), networks, "Host networks"),
         table(("Device", "In use", "Attributes"), devices, "Devices"),
     ]
@@ -67,10 +69,15 @@ def _memory(asked: Resources) -> str:
     return f"{asked.memory} MB" + f", and may use up to {asked.memory_max} MB" * bool(asked.memory_max)
 
 
-def _spans(numbers: Iterable[int]) -> str:
-    """Such as "0-3, 8"."""
+def _cores(numbers: Sequence[int]) -> str:
+    """Such as "5 (ids 0-3, 8)"."""
     runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    return ", ".join(_span(run[0][1], run[-1][1]) for run in (list(pairs) for _, pairs in runs))
+    spans = ", ".join(_span(run[0][1], run[-1][1]) for run in (list(pairs) for _, pairs in runs))
+    return spans and f"{len(numbers)} {_ids(len(numbers), spans)}"
+
+
+def _ids(count: int, listed: str) -> str:
+    return f"({'id' if count == 1 else 'ids'} {listed})"
 
 
 def _span(first: int, last: int) -> str:

@@ -3,6 +3,7 @@
 from roust_gateway.shapes.common import Json
 from roust_protocol.model.inventory import DeviceGroup, Grant, HeldDevices, Inventory
 from roust_protocol.model.job import Amounts, Group, Task
+from roust_protocol.model.networking import Port
 from roust_protocol.model.records import Alloc, Fingerprint
 
 _NOTHING = Grant()
@@ -80,7 +81,7 @@ def _networks(grant: Grant, group: Group) -> list[Json] | None:
     asked = {p.label: p for network in group.networks for p in network.static_ports + network.dynamic_ports}
     ports: dict[str, list[Json]] = {"ReservedPorts": [], "DynamicPorts": []}
     for held in grant.ports:
-        port = asked[held.label]
+        port = asked.get(held.label) or Port(label=held.label)  # an adopted alloc has what its node says
         shown = {"Label": held.label, "Value": held.number, "To": held.to, "HostNetwork": port.host_network}
         ports["ReservedPorts" if port.static else "DynamicPorts"].append(shown)
     return [{"IP": grant.ports[0].address, **{kind: listed or None for kind, listed in ports.items()}}]
