@@ -84,6 +84,8 @@ class Forecast:
         while True:
             while isinstance(due := self._agenda.next_event(self._now), EvaluationDue):
                 yield due
+                if len(self._stopping) >= self.slice_size:  # each look reckons with all that are leaving
+                    yield from self._reports(self._stopping)
             waits = [wait for waits in self._open.values() for wait in waits]
             pauses = [w.until for w in waits if isinstance(w, Staggered) and w.until > self._now]
             if waits and (expected := self._stopping or self._starting):
