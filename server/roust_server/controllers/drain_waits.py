@@ -19,8 +19,9 @@ from roust_protocol.waits import (
     RoomIsQueued,
     Wait,
 )
+from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.feasibility import Needs
-from roust_server.state.columns import Kind
+from roust_server.scheduler.vacancy import Vacancy
 from roust_server.state.group_state import Standing
 from roust_server.state.lookup import find_group
 from roust_server.state.state import State
@@ -106,10 +107,11 @@ def _scheduler_waits(state: State, group: GroupKey) -> Iterator[Wait]:
 
 def _queued_node_with_room(state: State, wait: NoRoom) -> str | None:
     job = state.jobs[wait.group.job].spec
-    needs = Needs.of(job, find_group(job, wait.group.name))
+    group = find_group(job, wait.group.name)
+    needs, demand = Needs.of(job, group), Demand.of(group)
     for drain in state.drains.values():
-        if_cancelled = Kind.of(replace(state.nodes[drain.node], eligible=True))
+        if_cancelled = replace(state.nodes[drain.node], eligible=True)
         suitable = not drain.evicting and not needs.objection_to(if_cancelled)
-        if suitable and wait.ask.fits_in(state.columns.free_on(drain.node)):
+        if suitable and Vacancy.on(state, drain.node).fits(demand):
             return drain.node
     return None

@@ -19,7 +19,7 @@ _ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed
 }
 
 
-def job_view(job: JobState, relations: Relations | None = None) -> JobView:
+def job_view(job: JobState, relations: Relations) -> JobView:
     spec, head, evaluation = job.spec, job.head, job.open_evaluation
     wants_none = head.stopped or spec.is_parent
     groups = {
@@ -66,11 +66,11 @@ def job_view(job: JobState, relations: Relations | None = None) -> JobView:
         spec.periodic,
         spec.parameterized,
         spec.after,
-        relations.child_counts(head.key) if relations and spec.is_parent else None,
+        relations.child_counts(head.key) if spec.is_parent else None,
     )
 
 
-def job_detail(job: JobState, version: JobVersion, relations: Relations | None = None) -> JobDetail:
+def job_detail(job: JobState, version: JobVersion, relations: Relations) -> JobDetail:
     return JobDetail(job_view(job, relations), version)
 
 

@@ -1,55 +1,110 @@
-"""A group has `count` slots. This decides which of its allocs still hold one."""
+"""A group has `count` slots. This decides which of its allocs hold one, and which should give way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import attrgetter
+from typing import cast
 
 from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Displaced, JobStopped, Scaled, Updating
-from roust_server.scheduler.gate import dismiss
+from roust_server.scheduler.disconnect import expire_unknown, reunite
+from roust_server.scheduler.disruptions import disruptions
+from roust_server.scheduler.gate import Gate, dismiss
+from roust_server.scheduler.openings import fill_openings
 from roust_server.scheduler.plan import Plan
-from roust_server.state.group_state import FILLING, GroupState, Standing, in_order
+from roust_server.state.group_state import FILLING, Standing, in_order
 
 
-def drop_displaced(plan: Plan, group: Group, allocs: GroupState) -> None:
-    """A recovery found two allocs in one slot."""
-    dismiss(plan, (alloc for _, alloc in sorted(allocs.originals.items()) if alloc.dismissed), Displaced())
+class Slots:
+    """One group's, during one look."""
 
+    def __init__(self, plan: Plan, group: Group) -> None:
+        self.plan, self.group, self.allocs = plan, group, plan.job.group(group.name)
+        self._never_filled = 0
 
-def start_afresh(plan: Plan, group: Group, allocs: GroupState) -> None:
-    """Nothing from before the job was last stopped holds a slot, and nor does success at other work."""
-    for version, cohort in allocs.cohorts(*FILLING):
-        if version < plan.job.head.fresh_from:
-            dismiss(plan, in_order(cohort), JobStopped())
-    for version, cohort in allocs.cohorts(Standing.SUCCEEDED):
-        if version >= plan.job.head.fresh_from and (changed := plan.outdated_by(group, version)):
-            dismiss(plan, in_order(cohort), Updating(plan.version, changed))
+    def settle(self) -> bool:
+        """Each step may change which alloc holds which slot, and all that follows must see that."""
+        plan, changes_before = self.plan, len(self.plan.allocs)
+        steps = (
+            self._drop_displaced,
+            self._start_afresh,
+            self._reunite,
+            self._expire,
+            self.shed,
+            self._unshelve,
+        )
+        for step in steps if self.allocs else ():
+            step()
+            if plan.is_full or len(plan.allocs) > changes_before:
+                plan.has_more = True
+                return False
+        return True
 
+    def shed(self) -> None:
+        """Give up the slots that the group no longer wants."""
+        dismiss(self.plan, self._surplus(), Scaled(self.group.name, self.group.count))
 
-def resize(plan: Plan, group: Group, allocs: GroupState) -> None:
-    dismiss(plan, _surplus(plan, group, allocs), Scaled(group.name, group.count))
-    for alloc in plan.sliced(_done_already(plan, group, allocs)):
-        plan.put(replace(alloc, dismissed=False))
+    def fill(self) -> None:
+        self._never_filled = fill_openings(self.plan, self.group, self.allocs)
 
+    def disrupt(self) -> None:
+        if wanted := list(disruptions(self.plan, self.group, self.allocs)):
+            # New allocs are not paced, but they count as unavailable when the gate weighs the old ones.
+            unavailable = self.group.count - self._never_filled - self.allocs.count(Standing.AVAILABLE)
+            Gate(self.plan, self.group, max(0, unavailable)).admit(wanted)
 
-def _surplus(plan: Plan, group: Group, allocs: GroupState) -> Iterator[Alloc]:
-    if plan.spec.type == "batch":  # its indexes are shares of the work, so the highest go
-        if max(allocs.filled, default=-1) >= group.count:
-            yield from (alloc for alloc in in_order(allocs.filled) if alloc.index >= group.count)
-    elif (excess := len(allocs.filled) - group.count) > 0:
-        yield from islice(_worst_first(allocs), excess)
+    def _drop_displaced(self) -> None:
+        """A recovery found two allocs in one slot."""
+        originals = (alloc for _, alloc in sorted(self.allocs.originals.items()))
+        dismiss(self.plan, (alloc for alloc in originals if alloc.dismissed), Displaced())
 
+    def _start_afresh(self) -> None:
+        """Nothing from before the job was last stopped holds a slot, and nor does success at other work."""
+        plan = self.plan
+        for version, cohort in self.allocs.cohorts(*FILLING):
+            if version < plan.job.head.fresh_from:
+                dismiss(plan, in_order(cohort), JobStopped())
+            elif (
+                plan.job.versions[version].spec.per_node != plan.spec.per_node
+            ):  # a held job changed its type
+                dismiss(plan, in_order(cohort), Updating(plan.version, ("job.type",)))
+        for version, cohort in self.allocs.cohorts(Standing.SUCCEEDED):
+            if version >= plan.job.head.fresh_from and (changed := plan.outdated_by(self.group, version)):
+                dismiss(
+                    plan,
+                    (a for a in in_order(cohort) if a.id not in plan.allocs),
+                    Updating(plan.version, changed),
+                )
 
-def _worst_first(allocs: GroupState) -> Iterator[Alloc]:
-    for standing in reversed(FILLING):
-        indexes = (index for _, cohort in allocs.cohorts(standing) for index in cohort)
-        yield from map(allocs.filled.__getitem__, sorted(indexes, reverse=True))
+    def _reunite(self) -> None:
+        reunite(self.plan, self.group, self.allocs)
 
+    def _expire(self) -> None:
+        expire_unknown(self.plan, self.group, self.allocs)
 
-def _done_already(plan: Plan, group: Group, allocs: GroupState) -> Iterator[Alloc]:
-    for version, cohort in allocs.cohorts(Standing.SHELVED):
-        same_work = version >= plan.job.head.fresh_from and not plan.outdated_by(group, version)
-        if same_work and min(cohort) < group.count:
-            yield from (alloc for alloc in in_order(cohort) if alloc.index < group.count)
+    def _unshelve(self) -> None:
+        for alloc in self.plan.sliced(self._done_already()):
+            self.plan.put(replace(alloc, dismissed=False))
+
+    def _surplus(self) -> Iterator[Alloc]:
+        filled, count = self.allocs.filled, self.group.count
+        if self.plan.spec.is_batch:  # its indexes are shares of the work, so the highest go
+            if max(cast(Iterable[int], filled), default=-1) >= count:
+                yield from (alloc for alloc in in_order(filled) if alloc.index >= count)
+        elif (excess := len(filled) - count) > 0:
+            yield from islice(self._worst_first(), excess)
+
+    def _worst_first(self) -> Iterator[Alloc]:
+        for standing in reversed(FILLING):
+            indexes = (index for _, cohort in self.allocs.cohorts(standing) for index in cohort)
+            yield from map(self.allocs.filled.__getitem__, sorted(indexes, reverse=True))
+
+    def _done_already(self) -> Iterator[Alloc]:
+        plan = self.plan
+        for version, cohort in self.allocs.cohorts(Standing.SHELVED):
+            if version >= plan.job.head.fresh_from and not plan.outdated_by(self.group, version):
+                wanted = (alloc for alloc in cohort.values() if alloc.index < self.group.count)
+                yield from sorted(wanted, key=attrgetter("slot"))

@@ -1,11 +1,13 @@
-"""The verdict on a service's current version: it is stable, or its rollout has failed."""
+"""The verdict on a service or system job's current version: it is stable, or its rollout has failed."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
 from roust_protocol.model.records import JobVersion
-from roust_protocol.waits import AwaitingExit, RescheduleDelay
+from roust_protocol.waits import AwaitingExit, AwaitingReturn, RescheduleDelay
+from roust_server.scheduler.every_node import is_set_aside
 from roust_server.scheduler.plan import Plan
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
@@ -14,9 +16,7 @@ from roust_server.state.rollouts import ended, is_healthy, rollout_of, running_r
 
 def is_unproven(job: JobState) -> bool:
     version, head = job.current, job.head
-    return version.spec.type == "service" and not (
-        version.stable or version.reported_by or head.stopped or head.held
-    )
+    return not (version.spec.is_batch or version.stable or version.reported_by or head.stopped or head.held)
 
 
 def verdict(plan: Plan) -> Iterator[JobVersion]:
@@ -24,11 +24,29 @@ def verdict(plan: Plan) -> Iterator[JobVersion]:
     job, version = plan.job, plan.job.current
     if not is_unproven(job) or plan.has_more or any(isinstance(wait, AwaitingExit) for wait in plan.waits):
         return
-    if all(is_healthy(job, group) for group in plan.spec.groups):
+    if (
+        _is_healthy_everywhere(plan)
+        if plan.spec.per_node
+        else all(is_healthy(job, group) for group in plan.spec.groups)
+    ):
         stable = replace(version, stable=True)
         yield ended(job, stable, "successful", plan.now) if rollout_of(version) else stable
     elif running_rollout(version) and _has_failure(plan):
         yield ended(job, version, "failed", plan.now)
+
+
+def _is_healthy_everywhere(plan: Plan) -> bool:
+    """On every node that is not set aside, and on one at least."""
+    if plan.placed or any(not isinstance(wait, AwaitingReturn) for wait in plan.waits):
+        return False
+    for group in plan.spec.groups:
+        allocs = plan.job.group(group.name)
+        healthy = allocs.cohort(Standing.AVAILABLE, plan.version)
+        others = filterfalse(healthy.__contains__, allocs.filled)
+        if not all(is_set_aside(plan.state, allocs.filled[slot].node) for slot in others):
+            return False
+    wanted = [group for group in plan.spec.groups if group.count]
+    return not wanted or any(is_healthy(plan.job, group) for group in wanted)
 
 
 def _has_failure(plan: Plan) -> bool:

@@ -142,9 +142,11 @@ def _newest_in_slot(state: State, namespace: str, stem: str, index: int) -> list
     for cut in (len(stem), *(dot.start() for dot in re.finditer(r"\.", stem))):
         job = state.jobs.get(JobKey(namespace, stem[:cut]))
         for name, group in job.groups.items() if job else ():
-            if stem[cut + 1 :] in ("", name) and (
-                alloc := group.filled.get(index) or group.retired.get(index)
-            ):
+            if stem[cut + 1 :] not in ("", name):
+                continue
+            if job and job.spec.per_node:  # its allocs all have one name
+                newest += (alloc for alloc in group.filled.values() if alloc.index == index)
+            elif alloc := group.filled.get(index) or group.retired.get(index):
                 newest.append(alloc)
     return sorted(newest, key=lambda alloc: alloc.id)
 
