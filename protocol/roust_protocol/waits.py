@@ -39,6 +39,7 @@ class Preempting(_Wait, frozen=True):
 class Sparing(_Wait, frozen=True):
     group: GroupKey
     allocs: tuple[str, ...]  # the id of one alloc of each group that is in the way
+    nodes: tuple[str, ...] = ()  # that it has begun to clear, and will finish first
 
     def __str__(self) -> str:
         allocs = some_of([alloc[:8] for alloc in self.allocs])
@@ -58,8 +59,7 @@ class AwaitingJob(_Wait, frozen=True):
 
     job: JobKey
     goal: str  # such as "be healthy"
-    why: str = ""
-    stuck: bool = False  # time alone is not likely to end it
+    why: str = ""  # if time alone is not likely to end the wait
 
     def __str__(self) -> str:
         return f'waiting for job "{self.job}" to {self.goal}' + (f": {self.why}" if self.why else "")

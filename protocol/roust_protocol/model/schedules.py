@@ -36,6 +36,7 @@ _FIELDS = {  # as cronsim calls them
     "month": (1, 12),
     "day-of-week": (0, 7),
 }
+_END_OF_DAY = time.max.replace(fold=1)  # in some zones it is the last hour of a day that is repeated
 _YEAR_TERM = re.compile(r"(?:\*|([0-9]{4})(?:-([0-9]{4}))?)(?:/([1-9][0-9]?))?")
 _WORKDAY_TERM = re.compile("(0?[1-9]|[12][0-9]|3[01])w")
 
@@ -85,7 +86,7 @@ def _matches(pattern: _Pattern, zone: ZoneInfo, after: float) -> Iterator[float]
             yield found.timestamp() if clock else _first_reached(found, zone)
         else:
             passed_over = found.date() if year == found.year else date(year - 1, 12, 31)
-            search = CronSim(pattern.expression, datetime.combine(passed_over, time.max, clock))
+            search = CronSim(pattern.expression, datetime.combine(passed_over, _END_OF_DAY, clock))
 
 
 def _first_reached(wall: datetime, zone: ZoneInfo) -> float:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from roust_protocol.model.job import GroupKey
 from roust_protocol.model.records import Alloc, Evaluation, EvaluationStatus, JobHead
 from roust_protocol.reasons import GroupRemoved, JobStopped
-from roust_protocol.waits import AwaitingExit, NoRoom
+from roust_protocol.waits import AwaitingExit, NoRoom, Sparing
 from roust_server.events import EvaluationDue, Moment
 from roust_server.scheduler.gate import dismiss, evict_by_force
 from roust_server.scheduler.periodic import launch_what_is_due
@@ -32,7 +32,9 @@ def evaluate(state: State, event: EvaluationDue, moment: Moment) -> list[Change]
     head, launched = _look(plan, moment)
 
     stopping = Counter({name: allocs.stopping for name, allocs in job.groups.items() if allocs.stopping})
-    stopping.update(a.group for a in plan.allocs.values() if _is_newly_stopping(state, a))
+    stopping.update(
+        a.group for a in plan.allocs.values() if a.job == event.job and _is_newly_stopping(state, a)
+    )
     for name, count in sorted(stopping.items()):
         plan.wait(AwaitingExit(GroupKey(event.job, name), count))
     busy = bool(plan.placed) or any(allocs.copies for allocs in job.groups.values())
@@ -115,6 +117,6 @@ def _bookkeeping(plan: Plan, head: JobHead, event: EvaluationDue, busy: bool) ->
 def _status(plan: Plan) -> EvaluationStatus:
     if plan.has_more:
         return "pending"
-    if any(isinstance(wait, NoRoom) for wait in plan.waits):
+    if any(isinstance(wait, NoRoom | Sparing) for wait in plan.waits):
         return "blocked"
     return "waiting" if plan.waits else "complete"

@@ -75,4 +75,4 @@ def _wait_for_next(plan: Plan, periodic: Periodic, through: float, running: str 
     plan.wait(NextLaunch(coming), coming)
     if running:
         run = JobKey(plan.spec.namespace, running)
-        plan.wait(AwaitingJob(run, "end", "launches are skipped until it has"))
+        plan.wait(AwaitingJob(run, "end, and skipping launches until then"))
