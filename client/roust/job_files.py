@@ -8,11 +8,11 @@ from msgspec import json
 
 from roust.context import usual_namespace
 from roust_protocol import hcl
-from roust_protocol.diffs import Diff, FieldDiff
+from roust_protocol.diffs import Diff, FieldDiff, Written
 from roust_protocol.hcl import JobFile
 from roust_protocol.job_diff import diff_jobs
 
-__all__ = ["Diff", "FieldDiff", "JobFile", "diff_jobs", "load_job"]
+__all__ = ["Diff", "FieldDiff", "JobFile", "Written", "diff_jobs", "load_job"]
 
 
 def load_job(

@@ -52,7 +52,7 @@ def test_a_job_with_no_room_says_why_and_starts_when_room_appears(roust):
     roust.run_job("hog", count=3, memory=900)
     refusal = roust("job", "run", roust.job_file(memory=500), code=2)
     assert "3 short of memory" in refusal.stderr and "start by itself when room appears" in refusal.stderr
-    assert "- no room for 1 alloc of web.app" in roust("job", "status", "web").stdout
+    assert "No room for 1 alloc of web.app" in roust("job", "status", "web").stdout
 
     evaluation = re.search(r"evaluation (\w+)", refusal.stdout)[1]
     assert re.search(r"Status +blocked.*short of memory", roust("eval", "status", evaluation).stdout, re.S)

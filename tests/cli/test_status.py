@@ -2,6 +2,8 @@
 
 import re
 
+import click
+
 from roust_cli.status.resources import inventory_sections, task_resources
 from tests.cli.program import EXAMPLES
 from tests.gateway.holders import ALLOC, GROUP, INVENTORY
@@ -84,7 +86,7 @@ def test_cores_and_devices_are_shown_on_both_sides():
         "Memory": "300 MB, and may use all that is free",
         "Devices": "1 of acme/gpu/a1 (id g1)",
     }
-    shown = squeezed("\n".join(inventory_sections(INVENTORY, [ALLOC])))
+    shown = squeezed(click.unstyle("\n".join(inventory_sections(INVENTORY, [ALLOC]))))
     for line in (
         "Reserved 500 MHz, 256 MB of memory\n",
         "Reserved ports 22, 8000-8099",

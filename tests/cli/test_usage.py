@@ -16,7 +16,7 @@ def test_version_is_printed_as_text_or_json(offline):
 
 
 def test_help_lists_the_commands(offline):
-    assert "Inspect, label, drain and remove nodes" in offline("-help").stdout
+    assert "Inspect, label, pool, drain and remove nodes" in offline("-help").stdout
     assert "validate" in offline("job", code=1).stderr
 
 
