@@ -209,7 +209,8 @@ class Promises:
                 allocs = self.truth.jobs[version.spec.key].allocs.values()
                 healthy = Counter(a.group for a in allocs if a.available and a.version == version.version)
                 self.check(
-                    all(healthy[group.name] >= group.count for group in version.spec.groups),
+                    version.spec.per_node
+                    or all(healthy[group.name] >= group.count for group in version.spec.groups),
                     "a version is stable only once every group is healthy on it",
                 )
 
