@@ -87,7 +87,7 @@ def test_a_sound_job_passes_without_warnings(spec):
         (with_group(count=-1), "raise it to 0"),
         (with_task(resources=Resources(memory=1)), "resources.memory is 1"),
         *[(with_task(kill_timeout=n), "not a number") for n in (math.nan, math.inf, -math.inf, 10**5000)],
-        (job(type="system"), 'type "system" is not supported yet; use "service" or "batch"'),
+        (job(type="sistem"), 'type "sistem" is not supported; did you mean "system"?'),
         (job(type="bacth"), 'did you mean "batch"?'),
         (job(datacenters=()), "datacenters is empty"),
         (job(node_pool=""), "node_pool is empty"),

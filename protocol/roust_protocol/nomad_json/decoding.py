@@ -14,7 +14,7 @@ from roust_protocol.model.declared_checks import WORDS
 from roust_protocol.model.drivers import DRIVER_SCHEMAS
 from roust_protocol.model.findings import FieldPath, Finding, Report
 from roust_protocol.model.job import DEFAULT_RESCHEDULE, DEFAULT_RESTART, Group, Job, Migrate, Task, Update
-from roust_protocol.model.placement import Constraint
+from roust_protocol.model.placement import Constraint, Resources
 from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document, fields_by_key, path_text
 
 # In one job. Reading more than fit in a job of the largest size would only delay its refusal.
@@ -150,6 +150,8 @@ def _build(
         _convert_config(values.get("driver", ""), values.get("config", {}), report)
     elif kind is Group:
         _drop_implied_constraints(values)
+    elif kind is Resources and values.get("cores") and values.get("cpu") == 0:  # as Nomad's server shows it
+        del values["cpu"]
     if kind in policies:
         return structs.replace(policies[kind], **values)  # type: ignore[return-value]
     return kind(**_blanks(kind) | values)

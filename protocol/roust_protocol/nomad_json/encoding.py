@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import NODEFAULT, structs
 
 from roust_protocol.model.declaration import Block, Declared, declared_fields
-from roust_protocol.model.job import Group, Job, Update
+from roust_protocol.model.job import Group, Job, Resources, Update
 from roust_protocol.nomad_json.keys import EXTRAS, NANOSECONDS, Document
 
 _Encode = Callable[[Any], Any]
@@ -67,6 +67,8 @@ def encode_block(block: Block) -> Document:
     for value, (key, default, encode) in zip(structs.astuple(block), fields, strict=False):
         if value is not default and value != default:
             data[key] = encode(value)
+    if type(block) is Resources and block.cores and block.cpu == defaults["CPU"]:
+        data["CPU"] = 0
     return data
 
 

@@ -52,11 +52,11 @@ class Relations:
                 self._places[key] = shelves
                 self._shelves.edit(shelf, set).add(key.id)
 
-    def put_purged(self, alloc: Alloc) -> None:
+    def put_purged(self, alloc: Alloc, removed: bool = False) -> None:
         if parent := alloc.job.id.rpartition(PERIODIC_CHILD)[0]:
             shelf: _Shelf = (JobKey(alloc.job.namespace, parent), "purged", "")
             self._shelves.edit(shelf, set).add(alloc.id)
-            if not alloc.live:
+            if removed or not alloc.live:
                 self._take_off(shelf, alloc.id)
 
     def remove(self, job: JobState) -> None:

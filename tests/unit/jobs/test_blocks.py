@@ -61,9 +61,9 @@ def test_reschedule_attempts_need_unlimited_off_on_a_service_only():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (source(job='type = "system"'), ':3: type "system" is not supported'),
+        (source(task="resources {\ncpu = 200\ncores = 1\n}"), ":10: resources sets both cpu and cores"),
         (source(job="update { canary = 1 }"), ':3: "canary" in update is not supported'),
-        (source(group="network {}"), ':5: "network" in group is not supported'),
+        (source(group='network { mode = "bridge" }'), ':5: mode "bridge" is not supported'),
         (source(task='template { destination = "x" }'), ':8: "template" in task is not supported'),
         (source(config="oom_score_adj = 1"), ':11: "oom_score_adj" in config is not supported'),
         (source(config='image = "x"').replace("raw_exec", "docker"), ':7: driver "docker" is not supported'),
@@ -117,12 +117,12 @@ def test_a_misspelt_required_field_is_one_problem_and_not_two():
 def test_all_that_roust_lacks_comes_at_once_each_with_its_line_and_an_alternative():
     service = "service {\nconnect {}\n}"
     templates = 'template { destination = "a" }\ntemplate { destination = var.nope }'
-    text = source(job='type = "system"', group=service, task=templates + "\nvault {}")
+    text = source(job="all_at_once = true", group=service, task=templates + "\nvault {}")
     with pytest.raises(SpecError) as caught:
         read(text.replace("raw_exec", "java"))
     lacking = [problem for problem in caught.value.problems if "not supported" in problem.cause]
     assert [(problem.where.split(":")[1], problem.cause) for problem in lacking] == [
-        ("3", 'type "system" is not supported yet'),
+        ("3", '"all_at_once" in job is not supported'),
         ("5", '"service" in group is not supported yet'),
         ("6", '"connect" in service is not supported'),
         ("9", 'driver "java" is not supported'),

@@ -272,16 +272,6 @@ def test_the_zeros_that_programs_write_for_unset_are_unset():
         (document({"Stop": True}), "remove it to start the job"),
         (document(group={"Cuont": 0}), 'did you mean "Count"'),
         (document({"priority": 10, "Priority": 90}), '"Priority" is set twice'),
-        (
-            document(
-                group={
-                    "Constraints": [
-                        {"LTarget": "${attr.os.signals}", "Operand": "set_contains", "RTarget": "SIGNOPE"}
-                    ]
-                }
-            ),
-            '"constraint" in group is not supported',
-        ),
     ],
 )
 def test_nothing_that_has_a_meaning_is_passed_over(data, cause):
@@ -297,3 +287,9 @@ def test_only_what_a_task_would_notice_replaces_it():
 
     assert changes_forcing_replacement(at_job, replace(at_group, name="renamed"), "g") == ()
     assert changes_forcing_replacement(at_job, replace(at_job, meta={"a": "2"}), "g") == ("job.meta",)
+
+
+def test_a_constraint_on_a_signal_that_no_node_has_is_kept():
+    constraint = {"LTarget": "${attr.os.signals}", "Operand": "set_contains", "RTarget": "SIGNOPE"}
+    (group,) = decode_job(document(group={"Constraints": [constraint]})).groups
+    assert [kept.value for kept in group.constraints] == ["SIGNOPE"]
