@@ -20,6 +20,7 @@ from roust_server.scheduler.preferences import PENALTY
 from roust_server.scheduler.room import Room
 from roust_server.state.changes import RemoveNode
 from roust_server.state.state import State
+from tests.sim.jobs import service
 from tests.unit.plain_placement import PlainPlacement
 
 NAMES = [f"n{number}" for number in range(9)]
@@ -283,3 +284,11 @@ def test_the_check_of_one_node_agrees_with_the_masks(cluster, changes):
             assert needs.open(state.columns).tolist() == [
                 not needs.objection_to(n) for n in state.nodes.values()
             ]
+
+
+def test_allocs_that_score_alike_share_one_record():
+    fingerprint = Fingerprint("id", Amounts(1000, 1000, 1000), drivers=("raw_exec",))
+    job = service("web", 18)
+    cluster = Cluster([Node(name, fingerprint, 0.0) for name in NAMES], [job], "binpack")
+    placed = Room(cluster.state, job).place(job.groups[0], [()] * 18)
+    assert len(placed) == 18 and len({id(each.scores) for each in placed}) == 2

@@ -14,9 +14,9 @@ UNEQUAL = ("!=", "not")
 PRESENCE = ("is_set", "is_not_set")
 DISTINCT = ("distinct_hosts", "distinct_property")  # they count allocs, so no node meets them by itself
 
-MAX_PATTERN_SIZE = 1000  # in RE2's instructions: about one a character, times any count of repeats
+MAX_PATTERN_SIZE = 256  # in RE2's instructions: one for a plain character, and about eight for a dot
 
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64})(?:[eE][+-]?\d{1,3})?", re.ASCII)
 
 
 def holds(operation: str, left: str | None, right: str | None) -> bool:
@@ -45,7 +45,7 @@ def compiled_pattern(text: str) -> Any:
     except re2.error as error:
         raise ValueError(error.args[0].decode(errors="replace").partition(":")[0]) from None
     if pattern.programsize > MAX_PATTERN_SIZE:
-        raise ValueError("pattern too large")
+        raise ValueError(f"its size is {pattern.programsize}, and the limit is {MAX_PATTERN_SIZE}")
     return pattern
 
 

@@ -22,7 +22,7 @@ from roust_protocol.model.placement import FALSE, TRUE, Affinity, Constraint, De
 from roust_protocol.model.versions import clauses_of
 
 MAX_OPERAND = 4096
-MAX_CLAUSES = 8
+MAX_REQUIREMENT = 128
 MAX_TARGETS = 256
 MAX_RULES = 64  # constraints and affinities that bear on one group
 MAX_SPREADS = 8  # likewise, and each distinct_property
@@ -31,6 +31,8 @@ MAX_VARIABLES = 32
 MAX_COMPUTED = 32
 
 _Rules = list[tuple[FieldPath, Constraint | Spread]]
+
+_SHORTEN = "keep regexps short, and test a list of names with set_contains_any"
 
 _COUNT = re.compile(r"[0-9]{1,9}")
 _OF_NODE = re.compile(r"(attr|meta)\..+")
@@ -101,16 +103,17 @@ def _check_variety(rules: _Rules) -> Findings:
 
 
 def _check_patterns(rules: _Rules) -> Findings:
-    """Each that is bad by itself is left to `_check_rule`."""
-    patterns = {r.value: path for path, r in rules if isinstance(r, Constraint) and r.operator == "regexp"}
+    """One that is bad by itself is left to `_check_rule`."""
+    tests = (
+        (path, rule) for path, rule in rules if isinstance(rule, Constraint) and rule.operator == "regexp"
+    )
     size = 0
-    for text, path in patterns.items():
+    for (_, text), path in {(rule.attribute, rule.value): path for path, rule in tests}.items():
         with suppress(ValueError):
             size += compiled_pattern(text).programsize
         if size > MAX_PATTERN_SIZE:
-            yield Finding(
-                (*path, "value"), "the job's regexps are too large together", "use fewer or shorter"
-            )
+            cause = f"the sizes of the job's regexps add up to more than {MAX_PATTERN_SIZE}"
+            yield Finding((*path, "value"), cause, _SHORTEN)
             return
 
 
@@ -143,17 +146,16 @@ def _fault_in_value(operator: str, value: str) -> tuple[str, str] | None:
         return (f"{operator} takes no value", 'remove it, or use "="') if value else None
     if not value:
         return f"the operator {quoted(operator)} has no value", "set value, or use is_set or is_not_set"
+    if operator in ("version", "semver") and len(value) > MAX_REQUIREMENT:
+        return f"{subject} is longer than {MAX_REQUIREMENT} characters", "use fewer comparisons"
     try:
         if operator == "regexp":
             compiled_pattern(value)
-        elif operator in ("version", "semver") and len(clauses_of(value, operator == "semver")) > MAX_CLAUSES:
-            return f"{subject} has more than {MAX_CLAUSES} comparisons", "use fewer"
+        elif operator in ("version", "semver"):
+            clauses_of(value, operator == "semver")
     except ValueError as error:
-        cure = f"use RE2's syntax, and up to about {MAX_PATTERN_SIZE} characters with repeats written out"
-        return (
-            f"{subject} is not valid: {error}",
-            cure if operator == "regexp" else 'write it as ">= 1.2, < 2"',
-        )
+        cure = f"use RE2's syntax; {_SHORTEN}" if operator == "regexp" else 'write it like ">= 1.2, < 2"'
+        return f"{subject} is not valid: {error}", cure
     return None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from roust_protocol.errors import quoted
 
-_LABELS = r"[\w~-]+(?:\.[\w~-]+)*"
+_LABELS = r"[0-9A-Za-z~-]+(?:\.[0-9A-Za-z~-]+)*"
 _VERSION = re.compile(rf"v?(\d+(?:\.\d+)*)(?:(?:-|(?=[A-Za-z~]))({_LABELS}))?(?:\+{_LABELS})?", re.ASCII)
 _CLAUSE = re.compile(r"(~>|[<>!]=|[<>=]|)\s*(.*)", re.DOTALL)
 
@@ -51,7 +51,10 @@ class _Clause(NamedTuple):
         is_foreseen = bound.prerelease and version.first(width) == bound.first(width)
         if version.prerelease and not (semver or is_foreseen or sign in ("=", "!=")):
             return False
-        if sign == "~>" and version.first(fixed) != bound.first(fixed):
+        is_of_series = version.first(fixed) == bound.first(fixed) and (
+            version.prerelease or not bound.prerelease
+        )
+        if sign == "~>" and not is_of_series:
             return False
         return _COMPARISONS[sign](version.rank(width), bound.rank(width))
 

@@ -33,8 +33,6 @@ class Needs(NamedTuple):
 
     def objection_to(self, node: Node) -> str:
         """Why the node gets no new alloc of the group, in words that follow a number of nodes."""
-        if isinstance(node, Kind):  # TEMPORARY
-            return self.elsewhere(node) or self._lacking_driver(node) or node.bar
         return self.mismatch(node) or Kind.of(node).bar
 
     def mismatch(self, node: Node) -> str:

@@ -25,7 +25,7 @@ from roust_server.state.columns import Mask
 from roust_server.state.state import State
 
 _MOST_AVOIDED = 16
-_FEW = 4  # for so few allocs, a pass over the nodes for each is quicker than sorting the nodes
+_FEW = 8  # for so few allocs, a pass over the nodes for each is quicker than sorting the nodes
 
 
 class Placed(Struct, frozen=True, gc=False):
