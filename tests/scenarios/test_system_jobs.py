@@ -124,6 +124,17 @@ def test_an_ineligible_node_keeps_what_it_has_and_catches_up_later(sim):
     assert (versions_of(sim, "agent"), nodes_of(sim, "other")) == ({"n1": "2", "n2": "2"}, ["n1", "n2"])
 
 
+def test_a_version_that_no_node_can_take_says_so_and_is_not_stable(sim):
+    given(sim, system("agent", env={"V": 1}), "n1")
+    sim.client.set_eligibility("n1", False)
+
+    given(sim, system("agent", env={"V": 2}))
+    assert list(map(str, sim.waits("agent"))) == [
+        "no room to update 1 alloc of agent.g: of 1 nodes, 1 ineligible"
+    ]
+    assert not is_stable(sim, "agent")
+
+
 def test_a_full_node_blocks_the_job_and_is_filled_when_room_appears(sim):
     sim.join("n1", memory=1000)
     given(sim, service("hog", memory=900))
@@ -137,6 +148,30 @@ def test_a_full_node_blocks_the_job_and_is_filled_when_room_appears(sim):
     sim.settle()
     assert nodes_of(sim, "agent") == runs_of(sim, "agent") == ["n1", "n2", "n3"]
     assert is_stable(sim, "agent") and not sim.waits("agent")
+
+
+def test_a_new_node_gets_its_system_allocs_before_blocked_work_fills_it(sim):
+    sim.join("n1", memory=1000)
+    given(sim, system("agent"))
+    given(sim, service("web", 30))
+
+    sim.join("n2", memory=1000)
+    sim.settle()
+    assert (nodes_of(sim, "agent"), len(sim.running("web"))) == (["n1", "n2"], 18)
+
+
+def test_a_job_after_it_starts_once_it_is_healthy_on_every_node_that_a_group_suits(sim):
+    sim.join("n1", "n2")
+    sim.machines["n2"].start_delay = 30
+    sim.client.run_job(
+        Job(id="agent", type="system", groups=(group("all"), group("none", constraints=IN_RACK_A)))
+    )
+    sim.client.run_job(replace(service("web"), after=("agent",)))
+    sim.run_for(35)
+    assert sim.client.job("agent").groups["all"].healthy == 1 and not sim.running("web")
+
+    sim.settle()
+    assert sim.running("web")
 
 
 def test_it_evicts_less_urgent_work_and_comes_back_if_it_is_evicted_itself(sim):

@@ -93,7 +93,8 @@ def _eviction_waits(state: State, drain: Drain) -> Iterator[Wait]:
     groups = dict.fromkeys([*staying, *(wait.group for wait in unrecovered)])
     yield from dict.fromkeys(held for group in groups if (held := state.jobs[group.job].head.held))
     for group in groups:
-        yield from _scheduler_waits(state, group)
+        if not state.jobs[group.job].spec.per_node:  # how it fares on other nodes holds no drain up
+            yield from _scheduler_waits(state, group)
 
 
 def _scheduler_waits(state: State, group: GroupKey) -> Iterator[Wait]:

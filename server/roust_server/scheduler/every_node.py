@@ -95,12 +95,14 @@ class NodeSlots(Slots):
 
     def disrupt(self) -> None:
         plan = self.plan
-        wanted = map(self._replaceable, disruptions(plan, self.group, self.allocs))
-        if possible := [disruption for disruption in wanted if disruption.allocs]:
+        wanted = list(disruptions(plan, self.group, self.allocs))
+        if possible := [each for each in map(self._replaceable, wanted) if each.allocs]:
             staggered, waits_before = self._staggered_until(), len(plan.waits)
             Gate(plan, self.group, self._unavailable() + len(staggered)).admit(possible)
             if staggered and any(isinstance(wait, Paced) for wait in plan.waits[waits_before:]):
                 plan.wait(Staggered(plan.key(self.group), min(staggered)), min(staggered))
+        elif wanted and sum(len(each.allocs) for each in wanted) == len(self.allocs.filled) + self._newcomers:
+            plan.wait(plan.room.explain(self.group, len(self.allocs.filled), for_update=True))  # on no node
 
     @cached_property
     def _held(self) -> NDArray[np.bool_]:

@@ -24,11 +24,8 @@ def verdict(plan: Plan) -> Iterator[JobVersion]:
     job, version = plan.job, plan.job.current
     if not is_unproven(job) or plan.has_more or any(isinstance(wait, AwaitingExit) for wait in plan.waits):
         return
-    if (
-        _is_healthy_everywhere(plan)
-        if plan.spec.per_node
-        else all(is_healthy(job, group) for group in plan.spec.groups)
-    ):
+    is_proven = all(is_healthy(job, group) for group in plan.spec.groups)
+    if is_proven and (not plan.spec.per_node or _is_healthy_everywhere(plan)):
         stable = replace(version, stable=True)
         yield ended(job, stable, "successful", plan.now) if rollout_of(version) else stable
     elif running_rollout(version) and _has_failure(plan):
@@ -36,17 +33,15 @@ def verdict(plan: Plan) -> Iterator[JobVersion]:
 
 
 def _is_healthy_everywhere(plan: Plan) -> bool:
-    """On every node that is not set aside, and on one at least."""
+    """On every node that is not set aside. A job with no node at all is blocked, and so waits."""
     if plan.placed or any(not isinstance(wait, AwaitingReturn) for wait in plan.waits):
         return False
-    for group in plan.spec.groups:
-        allocs = plan.job.group(group.name)
+    for allocs in plan.job.groups.values():
         healthy = allocs.cohort(Standing.AVAILABLE, plan.version)
         others = filterfalse(healthy.__contains__, allocs.filled)
         if not all(is_set_aside(plan.state, allocs.filled[slot].node) for slot in others):
             return False
-    wanted = [group for group in plan.spec.groups if group.count]
-    return not wanted or any(is_healthy(plan.job, group) for group in wanted)
+    return True
 
 
 def _has_failure(plan: Plan) -> bool:

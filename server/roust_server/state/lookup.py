@@ -138,7 +138,7 @@ def _ids(catalogue: Catalogue, prefix: str) -> list[str]:
 
 def _newest_in_slot(state: State, namespace: str, stem: str, index: int) -> list[Alloc]:
     """Job ids and group names may both hold dots, so every split is tried."""
-    newest = []
+    newest: list[Alloc] = []
     for cut in (len(stem), *(dot.start() for dot in re.finditer(r"\.", stem))):
         job = state.jobs.get(JobKey(namespace, stem[:cut]))
         for name, group in job.groups.items() if job else ():

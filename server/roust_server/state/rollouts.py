@@ -25,8 +25,9 @@ def running_rollout(version: JobVersion) -> str:
 
 
 def is_healthy(job: JobState, group: Group) -> bool:
-    """It has its count healthy on the current version, which for a system job is only a start."""
-    return len(job.group(group.name).cohort(Standing.AVAILABLE, job.head.version)) >= group.count
+    """It has its count healthy on the current version. In a system job that is one, or none with no node."""
+    healthy = job.group(group.name).cohort(Standing.AVAILABLE, job.head.version)
+    return len(healthy) >= min(group.count, job.slots_of(group))
 
 
 def tally(job: JobState, version: JobVersion) -> dict[str, GroupRollout]:
