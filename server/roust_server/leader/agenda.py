@@ -4,7 +4,6 @@ It is not stored: a new leader puts everything on it, and a look that finds noth
 """
 
 from collections import deque
-from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
@@ -22,7 +21,7 @@ from roust_server.events import (
     Event,
     NodeRecalled,
 )
-from roust_server.leader.blocked import Blocked, Offer
+from roust_server.leader.blocked import Blocked
 from roust_server.leader.dependents import Dependents
 from roust_server.scheduler.stability import is_unproven
 from roust_server.settings import Settings
@@ -49,17 +48,14 @@ class Agenda:
         self._queue: list[tuple[int, int, JobKey]] = []  # by urgency, then by arrival
         self._arrivals = count()
         self._alarms: list[tuple[float, JobKey]] = []
-        self._blocked = blocked or Blocked(state)
+        self._blocked = Blocked(state) if blocked is None else blocked
         self._dependents = Dependents()
         self._nodes_changed = False  # since the jobs that run on every node were last woken
-        self._roomier: dict[str, None] = {}  # nodes that may have gained room, until it has all been offered
-        self._offers: Iterator[Offer] | None = None
-        self._next_offer: Offer | None = None
         self._drains_due = True
         self._sweep: deque[JobKey | None] = deque()
         self._next_sweep = now + settings.timings.collect
         self._sweeping_for: float | None = None  # the operator's collection that the sweep serves
-        for key, job in () if blocked else state.jobs.items():
+        for key, job in state.jobs.items() if blocked is None else ():
             self._wake(key, Rechecked(), None if job.open_evaluation else _LAST)
             self._track(key)
 
@@ -107,19 +103,20 @@ class Agenda:
                 self._wake_dependents(change.job)
             case Node():
                 self._nodes_changed = True
-                self._notice_room(change.name)
+                self._blocked.notice_room(change.name)
             case RemoveNode():
                 self._nodes_changed = True
+                self._blocked.notice_room(change.node)
             case RemoveAlloc():  # a job that was purged and run again may be waiting for this exit
-                self._notice_room(change.node)
+                self._blocked.notice_room(change.node)
                 self._wake(change.job, Rechecked())
             case Drain(evicting=True) | RemoveDrain():
                 for alloc in self._state.on_node(change.node):
                     self._wake(alloc.job, Migrating(change.node))
             case Scheduling():
-                for key, job in self._state.jobs.items():
-                    if job.open_evaluation and job.spec.type in change.preempting:
-                        self._wake(key, Rechecked())
+                for key in filter(self._blocked.__contains__, self._state.jobs):
+                    self._track(key)
+                    self._wake(key, Rechecked())
 
     def next_event(self, now: float) -> Event | None:
         while self._alarms and self._alarms[0][0] <= now:
@@ -140,31 +137,25 @@ class Agenda:
 
     def next_time(self, now: float) -> float:
         collecting = self._sweep or self._state.cluster.collecting is not None
-        changed = self._roomier or self._nodes_changed or (self._drains_due and self._state.drains)
+        changed = self._blocked.has_news or self._nodes_changed or (self._drains_due and self._state.drains)
         if self._woken or collecting or changed:
             return now
         return min([self._next_sweep, *(at for at, _ in self._alarms[:1]), *self._deadlines()])
 
     def _next_job(self) -> JobKey | None:
         """Freed room goes to those who were waiting for it, unless a more urgent job has been woken."""
-        offer = self._peek_offer()
+        for key in self._blocked.stirred():
+            self._wake(key, Rechecked())
+        if offer := self._blocked.peek():
+            for key in self._state.relations.per_node:  # among equals they go first, having no other node
+                if key in self._woken and self._woken[key][0] <= offer.urgency:
+                    return key
         while self._queue and self._queue[0][-1] not in self._woken:
             heappop(self._queue)
         if offer and not (self._queue and self._queue[0][0] < offer.urgency):
-            self._next_offer = None
+            self._blocked.pop()
             return offer.job
         return heappop(self._queue)[-1] if self._queue else None
-
-    def _peek_offer(self) -> Offer | None:
-        if self._roomier and self._offers is None:
-            self._offers, self._next_offer = self._blocked.offers(list(self._roomier)), None
-            for key in self._blocked.updating_on(list(self._roomier)):
-                self._wake(key, Rechecked())
-        if self._offers is not None and self._next_offer is None:
-            self._next_offer = next(self._offers, None)
-            if self._next_offer is None:
-                self._roomier, self._offers = {}, None
-        return self._next_offer
 
     def _wake(self, key: JobKey, trigger: Reason, urgency: int | None = None, *, asked: bool = False) -> None:
         if (job := self._state.jobs.get(key)) is None:
@@ -178,19 +169,19 @@ class Agenda:
         for dependent in self._dependents.of(key):
             self._wake(dependent, Rechecked())
 
-    def _notice_room(self, node: str) -> None:
-        self._roomier[node], self._offers = None, None
-
     def _notice_alloc(self, alloc: Alloc) -> None:
         self._wake_dependents(alloc.job)
+        self._blocked.notice_job(alloc.job)
         if isinstance(alloc.stopped_because, Preempted) and not alloc.live:
             self._wake(alloc.stopped_because.by.job, AllocEnded(alloc.name, alloc.status), _FIRST)
         if alloc.exited_at is not None:
-            self._notice_room(alloc.node)
+            self._blocked.notice_room(alloc.node)
             updating = isinstance(alloc.stopped_because, Updating)
             self._wake(alloc.job, AllocEnded(alloc.name, alloc.status), _FIRST if updating else None)
         elif alloc.cut_off_at is not None:
             self._wake(alloc.job, NodeLost(alloc.node))
+        elif isinstance(alloc.stopped_because, Preempted):
+            self._wake(alloc.job, alloc.stopped_because)
         elif (job := self._state.jobs.get(alloc.job)) and (
             job.open_evaluation or alloc.stopped_because or _may_decide(job, alloc)
         ):

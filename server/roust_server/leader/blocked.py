@@ -5,29 +5,24 @@ from heapq import merge
 from itertools import count
 from typing import NamedTuple
 
-from roust_protocol.model.job import Amounts, JobKey
-from roust_protocol.model.records import Evaluation
-from roust_protocol.waits import NoRoom
-from roust_server.scheduler.feasibility import Needs
+from roust_protocol.model.job import GroupKey, JobKey
+from roust_protocol.model.records import Evaluation, Fingerprint, Node
+from roust_protocol.shortfalls import NoRoom
+from roust_protocol.waits import Sparing
+from roust_server.leader.offers import Lines, Offer
+from roust_server.leader.spared import Spared
+from roust_server.leader.wants import Gains, Want, as_bits, has_room, has_room_to_update
+from roust_server.scheduler.distinct import limits_of
+from roust_server.state.clearances import nodes_cleared_by
 from roust_server.state.forking import fork_attributes
 from roust_server.state.state import State
 
 
-class _Want(NamedTuple):
-    priority: int
-    ask: Amounts
-    needs: Needs
-
-
 class _Entry(NamedTuple):
-    wants: tuple[_Want, ...]
+    wants: tuple[Want, ...]
+    updates: tuple[tuple[GroupKey, Want], ...]  # those of them that are for an update
+    clearing: tuple[str, ...]
     placed: int  # by its evaluation, so far
-
-
-class Offer(NamedTuple):
-    urgency: int  # the lowest goes first
-    arrival: int
-    job: JobKey
 
 
 class Blocked:
@@ -35,57 +30,163 @@ class Blocked:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._lines: dict[_Want, dict[JobKey, Offer]] = {}
         self._entries: dict[JobKey, _Entry] = {}
-        self._updates: dict[JobKey, None] = {}
-        self._arrivals = count()
+        self._lines = Lines[Want]()
+        self._clearing = Lines[str]()  # by node
+        self._updating: dict[JobKey, None] = {}
+        self._spared = Spared()
+        self._arrivals = count(1)
+        self._ranks: dict[JobKey, int] = {}  # of every job, to tell when its allocs become easier to evict
+        self._suited: dict[Want, int] = {}  # rows, while every node is as `_descriptions` has it
+        self._descriptions = {name: _description(node) for name, node in state.nodes.items()}
+        self._roomier: dict[str, None] = {}  # nodes that may have gained room, until it has all been offered
+        self._unseen: dict[str, None] = {}  # those of them that `stirred` has yet to see
+        self._offers: Iterator[Offer] | None = None
+        self._next: Offer | None = None
+
+    def __contains__(self, job: JobKey) -> bool:
+        return job in self._entries
 
     def fork(self, state: State) -> "Blocked":
-        return fork_attributes(self, _state=state, _arrivals=count(next(self._arrivals)))
+        arrivals = count(next(self._arrivals))
+        return fork_attributes(self, _state=state, _arrivals=arrivals, _offers=None, _next=None)
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._roomier or self._spared.relieved)
 
     def track(self, key: JobKey, evaluation: Evaluation | None) -> None:
-        """A job goes to the back of its lines whenever it has been given room."""
-        shortfalls = [wait for wait in evaluation.waits if isinstance(wait, NoRoom)] if evaluation else []
-        self._updates.pop(key, None)
-        if any(wait.for_update for wait in shortfalls):
-            self._updates[key] = None
-        entry = _Entry(self._wants(key, shortfalls), evaluation.placed) if evaluation and shortfalls else None
-        if entry == self._entries.get(key):
+        """With its open evaluation. A job goes to the back of its lines whenever it has been given room."""
+        self._notice_rank(key)
+        self.notice_job(key)
+        entry, old = self._entry(evaluation) if evaluation else None, self._entries.get(key)
+        if entry == old:
             return
-        for want in self._entries.pop(key, _Entry((), 0)).wants:
-            del self._lines[want][key]
-            if not self._lines[want]:
-                del self._lines[want]
+        for node in sorted(set(old.clearing if old else ()).difference(entry.clearing if entry else ())):
+            self.notice_room(node)
+        ended = self._lines.leave(key)
+        self._clearing.leave(key)
+        self._spared.leave(key)
+        self._updating.pop(key, None)
         if entry:
-            self._entries[key] = entry
-            for want in entry.wants:
-                self._lines.setdefault(want, {})[key] = Offer(-want.priority, next(self._arrivals), key)
+            self._join(key, entry)
+        else:
+            del self._entries[key]
+        for want in ended:
+            if want not in self._lines.by_cause:
+                self._suited.pop(want, None)
 
-    def offers(self, nodes: list[str]) -> Iterator[Offer]:
+    def notice_room(self, node: str) -> None:
+        """The node may have gained room, have changed, or have gone."""
+        self._roomier[node] = self._unseen[node] = self._offers = None
+
+    def notice_job(self, key: JobKey) -> None:
+        """One of its allocs has changed, so it may be able to spare another."""
+        if self._spared.notice(self._state, key):
+            self._offers = None
+
+    def stirred(self) -> list[JobKey]:
+        """The jobs that had a stake in the nodes which have changed. Ask before each `peek`."""
+        if not self._unseen:
+            return []
+        nodes, self._unseen = self._unseen, {}
+        jobs = [job for node in nodes for job in self._clearing.by_cause.get(node, ())]
+        for key in self._updating:
+            if any(has_room_to_update(self._state, *update, nodes) for update in self._entries[key].updates):
+                jobs.append(key)
+        if redescribed := [node for node in nodes if self._redescribe(node)]:
+            self._suited.clear()
+            jobs += (key for key in self._entries if self._counts_by_property(key, redescribed))
+        return jobs
+
+    def peek(self) -> Offer | None:
         """Let each job take its room before asking for the next offer: they end when the room is gone."""
-        return merge(*(self._offers(want, list(line.values()), nodes) for want, line in self._lines.items()))
+        if self._offers is None and self.has_news:
+            self._offers, self._next = merge(*self._room_offers(), *self._spared.offers(self._state)), None
+        if self._offers is not None and self._next is None:
+            self._next = next(self._offers, None)
+            if self._next is None:
+                self._roomier, self._spared.relieved, self._offers = {}, {}, None
+        return self._next
 
-    def updating_on(self, nodes: list[str]) -> list[JobKey]:
-        """An update can add the room of the alloc that it replaces, so any gain on its nodes may help."""
-        groups = ((key, group) for key in self._updates for group in self._state.jobs[key].groups.values())
-        return [key for key, group in groups if not group.copies.keys().isdisjoint(nodes)]
+    def pop(self) -> None:
+        self._next = None
 
-    def _offers(self, want: _Want, line: list[Offer], nodes: list[str]) -> Iterator[Offer]:
+    def _entry(self, evaluation: Evaluation) -> _Entry | None:
+        if not evaluation.waits:
+            return None
+        state, wants, updates = self._state, [], []
+        job = state.jobs[evaluation.job].spec
+        sparing = {wait.group: wait for wait in evaluation.waits if isinstance(wait, Sparing)}
+        for wait in evaluation.waits:
+            if isinstance(wait, NoRoom | Sparing) and (group := job.group(wait.group.name)):
+                ids = sparing[wait.group].allocs if wait.group in sparing else ()
+                spared = frozenset(alloc.group_key for alloc in map(state.allocs.get, ids) if alloc)
+                for_update = isinstance(wait, NoRoom) and wait.for_update
+                wants.append(want := Want.of(state, job, group, spared, for_update=for_update))
+                updates += [(wait.group, want)] if for_update else []
+        clearing = nodes_cleared_by(evaluation)
+        if not (wants or clearing):
+            return None
+        return _Entry(tuple(dict.fromkeys(wants)), tuple(updates), clearing, evaluation.placed)
+
+    def _join(self, key: JobKey, entry: _Entry) -> None:
+        offer = Offer(-self._state.jobs[key].spec.priority, next(self._arrivals), key)
+        self._entries[key] = entry
+        self._lines.join(offer, entry.wants)
+        self._clearing.join(offer, entry.clearing)
+        if entry.updates:
+            self._updating[key] = None
+        # Among equals, a job finishes the nodes that it has begun to clear before another begins one.
+        spared = sorted({group for want in entry.wants for group in want.spared})
+        self._spared.join(self._state, offer._replace(arrival=0) if entry.clearing else offer, spared)
+
+    def _notice_rank(self, key: JobKey) -> None:
+        """A lower priority, or the end of a hold, puts a job's room within the reach of others."""
+        if (job := self._state.jobs.get(key)) is None:
+            self._ranks.pop(key, None)
+            return
+        rank = self._state.evictable.rank_of_job(key)
+        if rank < self._ranks.get(key, rank):
+            for node in sorted({node for allocs in job.groups.values() for node in allocs.copies}):
+                self.notice_room(node)
+        self._ranks[key] = rank
+
+    def _redescribe(self, name: str) -> bool:
+        """Returns whether the node has changed in more than its room and status."""
+        old = self._descriptions.pop(name, None)
+        if node := self._state.nodes.get(name):
+            self._descriptions[name] = _description(node)
+        return old != self._descriptions.get(name)
+
+    def _counts_by_property(self, key: JobKey, nodes: list[str]) -> bool:
+        """An alloc whose node takes another value leaves a place under the old one."""
+        job = self._state.jobs[key]
+        if all(allocs.copies.keys().isdisjoint(nodes) for allocs in job.groups.values()):
+            return False
+        return any(limit.attribute for group in job.spec.groups for limit in limits_of(job.spec, group))
+
+    def _room_offers(self) -> Iterator[Iterator[Offer]]:
+        if not (self._lines.by_cause and (gains := Gains(self._state, self._roomier))):
+            return
+        for want, line in self._lines.by_cause.items():
+            if gains.may_hold(want) and (suited := self._suited_to(want) & gains.bits):
+                yield self._offers_to(want, list(line.values()), gains.likely(want, suited))
+
+    def _suited_to(self, want: Want) -> int:
+        if (suited := self._suited.get(want)) is None:
+            suited = self._suited[want] = as_bits(want.needs.suited(self._state.columns))
+        return suited
+
+    def _offers_to(self, want: Want, line: list[Offer], nodes: Iterator[str]) -> Iterator[Offer]:
         waiting = iter(line)
         for node in nodes:
-            while self._has_room(node, want):
+            while has_room(self._state, want, node):
                 if (offer := next(waiting, None)) is None:
                     return
                 yield offer
 
-    def _has_room(self, name: str, want: _Want) -> bool:
-        node = self._state.nodes.get(name)
-        if node is None or want.needs.objection_to(node):
-            return False
-        return want.ask.fits_in(self._state.columns.free_on(name))
 
-    def _wants(self, key: JobKey, shortfalls: list[NoRoom]) -> tuple[_Want, ...]:
-        job = self._state.jobs[key].spec
-        groups = {group.name: group for group in job.groups}
-        wants = (_Want(job.priority, w.ask, Needs.of(job, groups[w.group.name])) for w in shortfalls)
-        return tuple(dict.fromkeys(wants))
+def _description(node: Node) -> tuple[int, Fingerprint]:
+    """A node that is purged and joins again has another row."""
+    return node.created_index, node.fingerprint

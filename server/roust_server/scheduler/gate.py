@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc
-from roust_protocol.reasons import Migrating, Reason, Requested, Updating
-from roust_protocol.waits import Paced
+from roust_protocol.reasons import Migrating, Preempted, Reason, Requested, Updating
+from roust_protocol.waits import Paced, Preempting, Sparing
 from roust_server.scheduler.plan import Plan
+from roust_server.scheduler.preemption import Clearing, ceiling_of
 from roust_server.state.group_state import Cohort, Standing, in_order
 
 
@@ -43,6 +44,36 @@ def evict_by_force(plan: Plan) -> None:
         plan.record_stop(alloc, Migrating(alloc.node, forced=True))
 
 
+def make_room(
+    plan: Plan, group: Group, wanted: int, nodes: Sequence[str] | None = None, replacing: Sequence[Alloc] = ()
+) -> list[str]:
+    """Evict less urgent work for allocs that do not fit. Returns a node for each that will have room.
+
+    With `nodes` it is for one alloc on each. Those that an update is `replacing` lend their own room.
+    """
+    ceiling = ceiling_of(plan.state, plan.spec)
+    if not wanted or ceiling is None or not plan.state.evictable.has_any_up_to(ceiling):
+        return []
+    if any(_frees_own_room(plan, alloc) for alloc in plan.allocs.values()):
+        plan.has_more = True  # the next look can count on that room
+        return []
+    clearing, key = Clearing(plan, group, ceiling, nodes, replacing), plan.key(group)
+    clearing.find(wanted)
+    for victim in plan.sliced(clearing.victims):
+        plan.put(replace(victim, stopped_because=Preempted(key, plan.spec.priority), asked=()))
+    if clearing.nodes:
+        plan.wait(Preempting(key, len(clearing.nodes), tuple(sorted(set(clearing.nodes)))))
+    if in_the_way := (clearing.spared if len(clearing.nodes) < wanted else {}) | clearing.awaited:
+        plan.wait(Sparing(key, tuple(in_the_way.values()), tuple(clearing.unfinished)))
+    return clearing.nodes
+
+
+def _frees_own_room(plan: Plan, alloc: Alloc) -> bool:
+    if not alloc.stopped_because or isinstance(alloc.stopped_because, Updating | Preempted):
+        return False
+    return alloc.live and not plan.state.allocs[alloc.id].stopped_because
+
+
 class Gate:
     """All causes share one count of what is out of service, and each has its own limit for it."""
 
@@ -51,7 +82,8 @@ class Gate:
         self._unavailable = unavailable
         self._excused = 0
         self._held: Counter[Pace] = Counter()
-        self._homeless = 0
+        self._homeless: list[Alloc] = []
+        self._due = 0  # those of them that the pace would let go
 
     def admit(self, wanted: Sequence[Disruption]) -> None:
         """Carry out what the group can bear, and say what the rest is waiting for."""
@@ -62,8 +94,9 @@ class Gate:
             self._admit(disruption)
         for pace, count in self._held.items():
             plan.wait(Paced(plan.key(self._group), count, pace.block, pace.limit, self._unavailable))
-        if self._homeless:
-            plan.wait(plan.room.explain(self._group, self._homeless, for_update=True))
+        coming = make_room(plan, self._group, self._due, replacing=self._homeless)
+        if missing := len(self._homeless) - len(coming):
+            plan.wait(plan.room.explain(self._group, missing, for_update=True))
 
     def _turn(self, disruption: Disruption) -> tuple[bool, bool]:
         """What goes regardless is counted first. Of the rest, allocs not yet proven healthy cost least."""
@@ -78,13 +111,14 @@ class Gate:
             if not self._plan.has_space():
                 return
             if not self._has_room_for_successor(alloc, disruption.cause):
-                self._homeless += 1
+                self._homeless.append(alloc)
+                self._due += not pace or self._can_spare(standing, pace, self._due)
             elif not self._carry_out(alloc, disruption.cause).serving:
                 self._spend(standing)
 
-    def _can_spare(self, standing: Standing, pace: Pace) -> bool:
+    def _can_spare(self, standing: Standing, pace: Pace, besides: int = 0) -> bool:
         excused = self._excused if standing is Standing.UNPROVEN else 0
-        return self._unavailable - excused < pace.limit
+        return self._unavailable + besides - excused < pace.limit
 
     def _spend(self, standing: Standing) -> None:
         if standing is Standing.AVAILABLE:

@@ -22,10 +22,13 @@ from roust_protocol.reasons import (
 )
 from roust_protocol.waits import AwaitingSelfStop, RescheduleDelay
 from roust_server.scheduler.disconnect import self_stopped_at
+from roust_server.scheduler.gate import make_room
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reschedule import counted_reschedules, reschedule_time
 from roust_server.scheduler.room import Placed, nodes_to_avoid
 from roust_server.state.group_state import GroupState, Standing, in_order
+
+_FEW = 100  # to try to place so many costs less than to ask first whether there is room
 
 
 class Opening(NamedTuple):
@@ -41,7 +44,7 @@ def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
     finder.endings.note_waits()
     if not (missing := len(replacements) + finder.empty_slots):
         return 0
-    if plan.room.has_room(group):
+    if missing <= _FEW or plan.room.has_room(group):
         batch = list(islice(chain(replacements, finder.newcomers()), plan.space_left))
         placed = plan.room.place(group, [_to_avoid(plan, opening) for opening in batch])
         create(plan, group, allocs, batch[: len(placed)], placed)
@@ -50,7 +53,8 @@ def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
         if len(placed) == len(batch):
             plan.is_full = plan.has_more = True
             return 0
-    plan.wait(plan.room.explain(group, missing))
+    if homeless := missing - len(make_room(plan, group, missing)):
+        plan.wait(plan.room.explain(group, homeless))
     return min(finder.empty_slots, missing)
 
 

@@ -8,11 +8,13 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from roust_protocol.model.compare import changes_forcing_replacement
+from roust_protocol.model.inventory import Grant
 from roust_protocol.model.job import Group, GroupKey
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Reason, Updating
 from roust_protocol.waits import Wait
 from roust_server.events import Moment
+from roust_server.scheduler.allowance import Allowances
 from roust_server.scheduler.room import Room
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
@@ -40,12 +42,20 @@ class Plan:
         self.stopped = 0
         self.has_more = False  # another look should follow at once
         self.is_full = False  # some work did not fit in this slice
+        self.allowances = Allowances(state, paced=moment.paced)
+        self.doomed: set[str] = set()  # the allocs whose room it counts on, though they still run
+        self.booked_grants: dict[str, list[Grant | None]] = {}  # by node: what it counts on of that room
         self._slice_size = slice_size
         self._forcing: dict[tuple[int, str], tuple[str, ...]] = {}
 
     @cached_property
+    def closed(self) -> frozenset[str]:
+        """The nodes that are being cleared for other jobs."""
+        return self.state.clearances.closed_to(self.job.head.key, self.spec.priority)
+
+    @cached_property
     def room(self) -> Room:
-        return Room(self.state, self.spec, self.state.clearances.closed_to(self.spec.key, self.spec.priority))
+        return Room(self.state, self.spec, self.closed)
 
     @cached_property
     def unpromised_room(self) -> Room:
@@ -65,6 +75,10 @@ class Plan:
                 if not alloc.stopped_because and alloc.job == self.job.head.key:
                     found.setdefault(alloc.group, []).append(alloc)
         return found
+
+    @property
+    def earlier_waits(self) -> tuple[Wait, ...]:
+        return self.job.open_evaluation.waits if self.job.open_evaluation else ()
 
     def key(self, group: Group) -> GroupKey:
         return GroupKey(self.job.head.key, group.name)

@@ -23,7 +23,11 @@ class Clearances:
         else:
             self._by_job.pop(job, None)
 
-    def closed_to(self, job: JobKey | None, priority: int) -> frozenset[str]:
+    def closed_to(self, job: JobKey, priority: int) -> frozenset[str]:
         """The nodes that are being cleared for other jobs, which are at least as urgent."""
         theirs = (nodes for key, (rank, nodes) in self._by_job.items() if rank >= priority and key != job)
         return frozenset[str]().union(*theirs)
+
+    def is_closed(self, node: str, priority: int) -> bool:
+        """To any job of that priority which is not itself clearing it."""
+        return any(rank >= priority and node in nodes for rank, nodes in self._by_job.values())

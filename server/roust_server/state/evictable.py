@@ -1,6 +1,7 @@
 """How much room is held on each node at each priority, so that preemption can rule nodes out in columns."""
 
 from array import array
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,18 +9,22 @@ from numpy.typing import NDArray
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Updating
+from roust_server.state.holdings import Aspect
 from roust_server.state.job_state import JobState
 
 # An alloc's rank is its job's priority, unless it is one of these.
 ON_ITS_WAY = 0  # it has been stopped, and no successor counts on its room
 UNTOUCHABLE = 1000
 
+ASPECTS: tuple[Aspect, ...] = ("ports", "cores", "devices")
+_WIDTH = 3 + len(ASPECTS)
+
 
 class Evictable:
     def __init__(self) -> None:
         self._ranks: dict[JobKey, int] = {}
         self._places: dict[str, int] = {}  # by node. They depend on history, and only serve to look up
-        self._held: dict[int, array[int]] = {}  # by rank: the CPU, memory and disk at each place in turn
+        self._held: dict[int, array[int]] = {}  # by rank: the column of each place in turn
         self._allocs: dict[int, int] = {}  # how many have each rank
 
     def rank_of(self, alloc: Alloc) -> int:
@@ -30,18 +35,17 @@ class Evictable:
     def rank_of_job(self, job: JobKey) -> int:
         return self._ranks.get(job, UNTOUCHABLE)
 
-    def ranks_up_to(self, highest: int) -> list[int]:
-        """Those that some alloc has, from the lowest."""
-        return sorted(rank for rank in self._held if rank <= highest)
+    def has_any_up_to(self, ceiling: int) -> bool:
+        return any(rank <= ceiling for rank in self._held)
 
-    def held(self, ranks: list[int], nodes: list[str]) -> NDArray[np.int64]:
-        """By rank, then by resource, then by node."""
-        width = len(self._places)
-        places = np.array([self._places.get(node, width) for node in nodes], dtype=np.intp)
-        table = np.zeros((len(ranks), 3 * (width + 1)), dtype=np.int64)
-        for row, rank in zip(table, ranks, strict=True):
-            row[: len(self._held[rank])] = self._held[rank]
-        return table.reshape(len(ranks), width + 1, 3).take(places, axis=1).transpose(0, 2, 1)
+    def up_to(self, ceiling: int, nodes: Sequence[str]) -> Iterator[tuple[int, NDArray[np.int64]]]:
+        """Each rank from the lowest, and a column for each node: CPU, memory, disk and holders of ASPECTS."""
+        nowhere = len(self._places)
+        places = np.array([self._places.get(node, nowhere) for node in nodes], dtype=np.intp)
+        for rank in sorted(rank for rank in self._held if rank <= ceiling):
+            table = np.zeros(_WIDTH * (nowhere + 1), dtype=np.int64)
+            table[: len(self._held[rank])] = self._held[rank]
+            yield rank, table.reshape(-1, _WIDTH).take(places, axis=0).T
 
     def put_alloc(self, old: Alloc | None, new: Alloc | None) -> None:
         before = self.rank_of(old) if old and old.exited_at is None else UNTOUCHABLE
@@ -73,12 +77,15 @@ class Evictable:
             return
         if (held := self._held.get(rank)) is None:
             held = self._held[rank] = array("q")
-        at, claim = 3 * self._places.setdefault(alloc.node, len(self._places)), alloc.claim
+        at, claim = _WIDTH * self._places.setdefault(alloc.node, len(self._places)), alloc.claim
         if at >= len(held):
-            held.extend([0] * (at + 3 - len(held)))
+            held.extend([0] * (at + _WIDTH - len(held)))
         held[at] += times * claim.cpu
         held[at + 1] += times * claim.memory
         held[at + 2] += times * claim.disk
+        if alloc.grant:
+            for cell, aspect in enumerate(ASPECTS, at + 3):
+                held[cell] += times * bool(getattr(alloc.grant, aspect))
         if count := self._allocs.get(rank, 0) + times:
             self._allocs[rank] = count
         else:
