@@ -21,7 +21,7 @@ def test_the_guide_gives_a_cluster_that_outlives_a_server(tmp_path):
 
 
 def settings_of(kind):
-    return {field.name for field in declared_fields(kind)} - {"timings"}
+    return {field.hcl for field in declared_fields(kind)} - {"timings"}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_an_example_config_sets_nothing_and_shows_every_setting(tmp_path, name, 
     example = ROOT / "deploy" / name
     assert load_config(example, kind) == kind()
 
-    uncommented = re.sub(r"^# (\w+ +=)", r"\1", example.read_text(), flags=re.MULTILINE)
+    uncommented = re.sub(r'^# (\w+ +[={"])', r"\1", example.read_text(), flags=re.MULTILINE)
     (tmp_path / name).write_text(uncommented)
     assert load_config(tmp_path / name, kind).join == "TOKEN"
     assert set(re.findall(r"^\w+", uncommented, re.MULTILINE)) == settings_of(kind)

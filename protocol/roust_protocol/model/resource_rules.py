@@ -1,6 +1,7 @@
-"""The rules for a group's ports, cores, memory and devices."""
+"""The rules for a group's ports, cores, memory, devices and payloads."""
 
 import re
+from posixpath import normpath
 
 from roust_protocol.errors import quoted
 from roust_protocol.model.findings import FieldPath, Finding, Findings
@@ -25,6 +26,8 @@ def check_resources(group: Group, path: FieldPath) -> Findings:
         yield from _check_networks(group, (*path, "networks"))
     requests = 0
     for index, task in enumerate(group.tasks):
+        if task.dispatch_payload:
+            yield from _check_payload(task.dispatch_payload.file, (*path, "tasks", index, "dispatch_payload"))
         here = (*path, "tasks", index, "resources")
         yield from _check_amounts(task.resources, here)
         for number, device in enumerate(task.resources.devices):
@@ -45,6 +48,19 @@ def check_device_name(name: str, path: FieldPath) -> Findings:
     if len(parts) > 3 or not all(re.match(DEVICE_WORD, part) for part in parts):
         cure = f'write "type", "vendor/type" or "vendor/type/name", each up to {MAX_WORD} long with no comma'
         yield Finding(path, f"{quoted(name)} cannot name a device", cure)
+
+
+def stays_inside(file: str) -> bool:
+    """Whether the path names something beneath the folder that it starts from."""
+    return normpath(file).partition("/")[0] not in ("", ".", "..")
+
+
+def _check_payload(file: str, path: FieldPath) -> Findings:
+    if not file:
+        yield Finding(path, "dispatch_payload has no file, so none is written", "set file", "warning")
+    elif not stays_inside(file):
+        cause = f"{quoted(file)} is not a file in the task's local folder"
+        yield Finding((*path, "file"), cause, 'use a relative path, such as "input.json"')
 
 
 def _check_amounts(resources: Resources, path: FieldPath) -> Findings:

@@ -54,22 +54,18 @@ class Grants:
     def claim(self, demand: Demand, node: str) -> Amounts:
         return demand.claim_on(self._stock(node).inventory)
 
-    def grant(self, demand: Demand, node: str, alloc_id: str) -> Grant | None:
-        """The node must have space. The id only decides which dynamic ports are tried first."""
-        if grant := grant_from(self._stock(node), demand, alloc_id):
-            self._hold(node, grant, 1)
+    def grant(self, demand: Demand, node: str, seed: str) -> Grant | None:
+        """The node must have space. The seed only decides which dynamic ports are tried first."""
+        if grant := grant_from(self._stock(node), demand, seed):
+            self._hold(node, grant)
         return grant
 
     def reserve(self, demand: Demand, leaving: Alloc) -> bool:
         """Set aside what a successor needs on the alloc's node, counting on what that one holds till then."""
         stock = self._stock(leaving.node).holding(leaving.grant, -1)
         if fits := can_grant(stock, demand):
-            self._hold(leaving.node, grant_from(stock, demand, leaving.id), 1)
+            self._hold(leaving.node, grant_from(stock, demand, leaving.id))
         return fits
-
-    def give_back(self, alloc: Alloc) -> None:
-        """For asking what would fit. Nothing may be granted on the strength of it."""
-        self._hold(alloc.node, alloc.grant, -1)
 
     def shortages(self, demand: Demand, among: NDArray[np.bool_]) -> list[Shortage]:
         found: list[Shortage] = []
@@ -87,9 +83,9 @@ class Grants:
     def _stock(self, node: str) -> Stock:
         return self._changed.get(node) or self._holdings.of(node)
 
-    def _hold(self, node: str, grant: Grant | None, times: int) -> None:
-        if grant and node in self._rows:
-            self._changed[node] = self._stock(node).holding(grant, times)
+    def _hold(self, node: str, grant: Grant | None) -> None:
+        if grant:
+            self._changed[node] = self._stock(node).holding(grant)
             self._changes.append(node)
 
     def _spaces_by(self, aspect: Aspect, demand: Demand) -> NDArray[np.int64]:

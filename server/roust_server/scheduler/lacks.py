@@ -30,7 +30,7 @@ def _of_ports(stock: Stock, ports: Sequence[Port]) -> Iterator[Lack]:
     if missing := {port.host_network for port in ports} - stock.inventory.host_networks.keys():
         yield from (Lack("network", 1, 0, name) for name in missing)
         return
-    yield from (Lack("port", 1, 0, str(port.static)) for port in clashes(stock, ports))
+    yield from (Lack("port", 1, 0, f"{port.label}={port.static}") for port in clashes(stock, ports))
     yield from (Lack("ports", wanted, free) for wanted, free in dynamic_needs(stock, ports) if wanted > free)
 
 

@@ -43,7 +43,7 @@ def dynamic_needs(stock: Stock, ports: Sequence[Port]) -> Iterator[tuple[int, in
         )
 
 
-def grant_ports(stock: Stock, ports: Sequence[Port], alloc_id: str) -> tuple[HeldPort, ...]:
+def grant_ports(stock: Stock, ports: Sequence[Port], seed: str) -> tuple[HeldPort, ...]:
     """There must be space for them."""
     addresses, granted = stock.inventory.host_networks, []
     static = {(addresses[port.host_network], port.static) for port in ports if port.static}
@@ -52,16 +52,16 @@ def grant_ports(stock: Stock, ports: Sequence[Port], alloc_id: str) -> tuple[Hel
         address, number = addresses[port.host_network], port.static
         if not number:
             if address not in free:
-                free[address] = _free_ports(stock, address, alloc_id)
+                free[address] = _free_ports(stock, address, seed)
             number = next(n for n in free[address] if (address, n) not in static)
         granted.append(HeldPort(port.label, address, number, port.to))
     return tuple(granted)
 
 
-def _free_ports(stock: Stock, address: str, alloc_id: str) -> Iterator[int]:
-    """From a point that follows from the id, so that a port is seldom reused while clients still know it."""
+def _free_ports(stock: Stock, address: str, seed: str) -> Iterator[int]:
+    """From a point that follows from the seed, so that a port is seldom reused while clients still know it."""
     parts, held = stock.dynamic_ports, stock.held_in(address)
-    skip = crc32(alloc_id.encode()) % sum(map(len, parts))
+    skip = crc32(seed.encode()) % sum(map(len, parts))
     before, after = [], []
     for part in parts:
         before.append(part[:skip])

@@ -73,13 +73,13 @@ def can_grant(stock: Stock, demand: Demand) -> bool:
     return demand.is_plain or spaces_in(stock, demand) > 0
 
 
-def grant_from(stock: Stock, demand: Demand, alloc_id: str) -> Grant | None:
+def grant_from(stock: Stock, demand: Demand, seed: str) -> Grant | None:
     """There must be space for it."""
     if demand.is_plain:
         return None
     cores = iter(stock.free_cores() if demand.cores else ())
     return Grant(
-        grant_ports(stock, demand.ports, alloc_id),
+        grant_ports(stock, demand.ports, seed),
         {task: tuple(islice(cores, count)) for task, count in demand.cores},
         DeviceChoice(stock, demand.devices).grant() if demand.devices else (),
     )
