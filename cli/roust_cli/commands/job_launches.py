@@ -48,7 +48,7 @@ async def dispatch(
 
     The run is a job of its own, which is followed as by `run`.
 
-    $ roust job dispatch --meta size=large resize photo.json
+    $ roust job dispatch --meta size=large resize - < photo.json
     $ echo hello | roust job dispatch --wait greet -
     """
     at_most_one(detach=detach, wait=wait)

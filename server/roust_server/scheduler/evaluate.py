@@ -17,6 +17,7 @@ from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.prerequisites import unmet
 from roust_server.scheduler.reconcile import reconcile
 from roust_server.scheduler.stability import verdict
+from roust_server.scheduler.upkeep import keep_clearances
 from roust_server.state.changes import Change
 from roust_server.state.group_state import FILLING, GroupState
 from roust_server.state.job_state import JobState
@@ -86,6 +87,7 @@ def _bring_into_line(plan: Plan) -> None:
     for name in sorted(job.groups.keys() - wanted.keys()):
         dismiss(plan, _holders(job.groups[name]), JobStopped() if is_idle else GroupRemoved(plan.version))
     reconcile(plan, wanted.values())
+    keep_clearances(plan)
 
 
 def _is_newly_stopping(state: State, alloc: Alloc) -> bool:
