@@ -46,7 +46,11 @@ def rule(kind, attribute, operator, value, **more):
 
 
 by_model = among("${device.model}", MODELS)
-by_model_or_id = by_model | among("${device.ids}", IDS)
+by_model_or_id = (
+    by_model
+    | among("${device.ids}", IDS)
+    | st.sampled_from(IDS).map(lambda one: ("${device.ids}", "!=", one))
+)
 
 
 def requests(liking):
@@ -92,7 +96,8 @@ def best_by_trying_everything(groups, asked):
     """The highest sum of affinities, or None if the requests cannot be met."""
 
     def meets(test, group, one):
-        return (one if "ids" in test.attribute else group.name) in test.value.split(",")
+        is_named = (one if "ids" in test.attribute else group.name) in test.value.split(",")
+        return is_named != (test.operator == "!=")
 
     def ways(request):
         for group in groups:

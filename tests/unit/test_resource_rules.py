@@ -49,6 +49,10 @@ def read(network="", resources="", task=""):
         ({"resources": 'device "a//b" {}'}, "cannot name a device"),
         ({"resources": 'device "gpu" { count = 1025 }'}, "lower count to 1024"),
         ({"resources": 'device "gpu" {};' * 9}, "more than 8 device blocks"),
+        (
+            {"resources": 'device "gpu" {;constraint {;attribute = "${device.ids}";regexp = "a";};}'},
+            "this test of",
+        ),
         ({"task": 'dispatch_payload { file = "a/../../b" }'}, "not a file in the task's local folder"),
         ({"task": 'dispatch_payload { file = "/b" }'}, "not a file in the task's local folder"),
     ],

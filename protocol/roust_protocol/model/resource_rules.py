@@ -15,10 +15,16 @@ from roust_protocol.model.inventory import (
 )
 from roust_protocol.model.job import Group
 from roust_protocol.model.networking import Port
-from roust_protocol.model.placement import Device, Resources
+from roust_protocol.model.node_variables import variable_in
+from roust_protocol.model.operators import EQUAL, UNEQUAL
+from roust_protocol.model.placement import Constraint, Device, Resources
 from roust_protocol.model.quantities import ORDERS, unknown_unit_in
 
+DEVICE_IDS = "device.ids"
+
 _DEFAULT = Resources()
+# With any other test of ids, placement would have to judge every device in the cluster.
+_ID_OPERATORS = (*EQUAL, *UNEQUAL, "set_contains", "set_contains_all", "set_contains_any")
 
 
 def check_resources(group: Group, path: FieldPath) -> Findings:
@@ -80,10 +86,17 @@ def _check_device(device: Device, path: FieldPath) -> Findings:
         yield Finding((*path, "count"), cause, f"lower count to {MAX_DEVICES} or less")
     for field, rules in (("constraints", device.constraints), ("affinities", device.affinities)):
         for index, rule in enumerate(rules):
-            if rule.operator in ORDERS and (unit := unknown_unit_in(rule.value)):
-                cause = f"{quoted(unit)} is not a unit, so {quoted(rule.value)} is compared as text"
-                cure = "use one such as GiB, MB/s, MHz or W"
-                yield Finding((*path, field, index, "value"), cause, cure, "warning")
+            yield from _check_device_rule(rule, (*path, field, index))
+
+
+def _check_device_rule(rule: Constraint, path: FieldPath) -> Findings:
+    left, right = variable_in(rule.attribute), variable_in(rule.value)
+    if DEVICE_IDS in (left, right) and (right is not None or rule.operator not in _ID_OPERATORS):
+        cure = 'make it the attribute, and name ids in the value, with "=", "!=" or a set operator'
+        yield Finding(path, "this test of ${device.ids} is not supported", cure)
+    elif rule.operator in ORDERS and (unit := unknown_unit_in(rule.value)):
+        cause = f"{quoted(unit)} is not a unit, so {quoted(rule.value)} is compared as text"
+        yield Finding((*path, "value"), cause, "use one such as GiB, MB/s, MHz or W", "warning")
 
 
 def _check_networks(group: Group, path: FieldPath) -> Findings:

@@ -5,13 +5,15 @@ from roust_protocol.model.node_variables import variable_in
 from roust_protocol.model.operators import EQUAL, UNEQUAL, holds
 from roust_protocol.model.placement import Constraint, Device
 from roust_protocol.model.quantities import ORDERS, quantity_in
+from roust_protocol.model.resource_rules import DEVICE_IDS
 
-_IDS = "${device.ids}"
 _BY_AMOUNT = (*EQUAL, *UNEQUAL, *ORDERS)
 
 
-def goes_by_id(request: Device) -> bool:
-    return any(map(_is_about_ids, (*request.constraints, *request.affinities)))
+def ids_named_by(request: Device) -> set[str]:
+    """To a request, all other ids are alike."""
+    rules = filter(_is_about_ids, (*request.constraints, *request.affinities))
+    return {one for rule in rules for one in (rule.value, *_listed_in(rule))}
 
 
 def accepted(request: Device, group: DeviceGroup) -> list[str]:
@@ -34,15 +36,19 @@ def liking(request: Device, group: DeviceGroup, ids: list[str]) -> int:
 
 
 def _is_about_ids(rule: Constraint) -> bool:
-    return _IDS in (rule.attribute, rule.value)
+    return variable_in(rule.attribute) == DEVICE_IDS
+
+
+def _listed_in(rule: Constraint) -> set[str]:
+    return {word.strip() for word in rule.value.split(",")}
 
 
 def _passing(rule: Constraint, group: DeviceGroup, ids: list[str]) -> list[str]:
     if not _is_about_ids(rule):
         return ids if _meets(rule, group, "") else []
-    if rule.attribute == _IDS and rule.operator.startswith("set_contains"):
+    if rule.operator.startswith("set_contains"):
         # The set is that of the whole group, and the devices that it names are the ones that are meant.
-        named = {word.strip() for word in rule.value.split(",")}
+        named = _listed_in(rule)
         return [one for one in ids if one in named] if _meets(rule, group, ",".join(group.ids)) else []
     return [one for one in ids if _meets(rule, group, one)]
 
@@ -64,4 +70,4 @@ def _value_of(operand: str, group: DeviceGroup, ids: str) -> str | None:
     if variable.startswith("device.attr."):
         return group.attributes.get(variable.removeprefix("device.attr."))
     own = {"device.vendor": group.vendor, "device.type": group.type, "device.model": group.name}
-    return ids if operand == _IDS else own.get(variable)
+    return ids if variable == DEVICE_IDS else own.get(variable)

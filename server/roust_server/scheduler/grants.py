@@ -15,7 +15,7 @@ from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc
 from roust_protocol.shortfalls import Resource, Shortage
 from roust_server.scheduler.demand import Demand
-from roust_server.scheduler.device_rules import goes_by_id
+from roust_server.scheduler.device_rules import ids_named_by
 from roust_server.scheduler.devices import DeviceChoice
 from roust_server.scheduler.lacks import lacks_by
 from roust_server.scheduler.vacancy import can_grant, grant_from, spaces_by
@@ -72,7 +72,7 @@ class Grants:
         for aspect in demand.aspects:
             rows = (among & (self._spaces_by(aspect, demand) == 0)).nonzero()[0]
             tally: dict[tuple[Resource, int, str], tuple[int, int]] = {}
-            for stock, nodes in self._alike(_view(aspect, demand), rows):
+            for stock, nodes in self._alike(_views(aspect, demand), rows):
                 for resource, wanted, free, name in lacks_by(aspect, stock, demand):
                     counted, most = tally.get((resource, wanted, name), (0, 0))
                     tally[resource, wanted, name] = (counted + len(nodes), max(most, free))
@@ -100,24 +100,29 @@ class Grants:
                 vector[self._rows[node]] = measure(self._changed[node])
         else:
             vector = np.zeros(len(self._rows), dtype=kind)
-            for stock, rows in self._alike(_view(aspect, demand), np.arange(len(vector))):
+            for stock, rows in self._alike(_views(aspect, demand), np.arange(len(vector))):
                 vector[rows] = measure(stock)
         self._vectors[name, demand] = (vector, len(self._changes))
         return vector.copy()
 
-    def _alike(self, view: View, rows: NDArray[np.intp]) -> Iterator[tuple[Stock, NDArray[np.intp]]]:
+    def _alike(self, views: set[View], rows: NDArray[np.intp]) -> Iterator[tuple[Stock, NDArray[np.intp]]]:
         """Parts the rows into sets that look the same, each with one stock that stands for it."""
-        likeness = np.array(self._holdings.likeness(view))
         changed = {self._rows[node]: stock for node, stock in self._changed.items()}
-        likeness[list(changed)] = [stock.likeness(view) for stock in changed.values()]
+        likeness = np.zeros(len(self._rows), dtype=np.int64)
+        for view in views:
+            column = np.array(self._holdings.likeness(view))
+            column[list(changed)] = [stock.likeness(view) for stock in changed.values()]
+            likeness ^= column
         rows = rows[likeness[rows].argsort()]
         starts = (likeness[rows[1:]] != likeness[rows[:-1]]).nonzero()[0] + 1
         for alike in np.split(rows, starts) if len(rows) else ():
             yield changed.get(alike[0]) or self._holdings.stocks[alike[0]], alike
 
 
-def _view(aspect: Aspect, demand: Demand) -> View:
+def _views(aspect: Aspect, demand: Demand) -> set[View]:
+    named: set[int | str] = set()
     if aspect == "ports":
-        return frozenset(port.static for port in demand.ports if port.static)
-    by_id = aspect == "devices" and any(goes_by_id(request) for _, request in demand.devices)
-    return "device ids" if by_id else aspect
+        named.update(port.static for port in demand.ports if port.static)
+    elif aspect == "devices":
+        named.update(*(ids_named_by(request) for _, request in demand.devices))
+    return {(aspect, frozenset()), (aspect, frozenset(named))}

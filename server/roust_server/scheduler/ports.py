@@ -59,7 +59,7 @@ def grant_ports(stock: Stock, ports: Sequence[Port], seed: str) -> tuple[HeldPor
 
 
 def _free_ports(stock: Stock, address: str, seed: str) -> Iterator[int]:
-    """From a point that follows from the seed, so that a port is seldom reused while clients still know it."""
+    """They start anywhere, so that a port is seldom reused while clients still know it."""
     parts, held = stock.dynamic_ports, stock.held_in(address)
     skip = crc32(seed.encode()) % sum(map(len, parts))
     before, after = [], []

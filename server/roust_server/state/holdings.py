@@ -12,8 +12,8 @@ from roust_protocol.model.inventory import CORES, Grant, Inventory
 from roust_protocol.model.records import Alloc, Node
 
 Aspect = Literal["ports", "cores", "devices"]
-# What nodes are compared by. A set stands for their dynamic ports, and these static ones.
-View = Literal["cores", "devices", "device ids"] | frozenset[int]
+# What nodes are compared by: an aspect as a whole, or only the static ports or device ids that are named.
+View = tuple[Aspect, frozenset[int | str]]
 
 _KEPT_VIEWS = 32
 _UNKNOWN = -1  # no hash has this value
@@ -63,22 +63,29 @@ class Stock(Struct, frozen=True, gc=False):
         return sum(sum(map(part.__contains__, ports)) for part in self.dynamic_ports)
 
     def likeness(self, view: View) -> int:
-        """Equal for nodes that have as much of the same to offer, whatever their addresses."""
-        inventory = self.inventory
-        if view == "cores":
+        """Equal for nodes that have as much of the same to offer, whatever their addresses and ids."""
+        (aspect, named), inventory = view, self.inventory
+        if named:
+            return self._likeness_in(aspect, named)
+        if aspect == "cores":
             return hash((len(self.free_cores()), inventory.core_mhz))
-        if isinstance(view, str):
+        if aspect == "devices":
             groups = zip(inventory.devices, self.free_devices(), strict=True)
-            if view == "device ids":
-                return hash(tuple((g.title, *g.attributes.items(), g.ids, *free) for g, free in groups))
-            return hash(tuple((g.title, *g.attributes.items(), len(free)) for g, free in groups))
+            return hash(tuple((group.title, *group.attributes.items(), len(free)) for group, free in groups))
         addresses = list(inventory.host_networks.values())
-        networks = [
-            (addresses.index(at), self.count_free_ports(at), frozenset(self.held_in(at).keys() & view))
-            for at in addresses
-        ]
-        in_range = frozenset(port for port in view if self.count_dynamic([port]))
-        return hash((*inventory.host_networks, *networks, inventory.reserved_ports, in_range))
+        networks = [(addresses.index(address), self.count_free_ports(address)) for address in addresses]
+        return hash((*inventory.host_networks, *networks, inventory.dynamic_ports, inventory.reserved_ports))
+
+    def _likeness_in(self, aspect: Aspect, named: frozenset[int | str]) -> int:
+        """Most nodes have nothing to do with what is named, and that is quick to see."""
+        if aspect == "devices":
+            ids = [group.ids for group in self.inventory.devices]
+            return 0 if all(map(named.isdisjoint, ids)) else hash((*ids, *map(tuple, self.free_devices())))
+        for items in self.held.values():
+            if not items.keys().isdisjoint(named):
+                addresses = self.inventory.host_networks.values()
+                return hash(tuple(frozenset(self.held_in(at).keys() & named) for at in addresses))
+        return 0
 
 
 @lru_cache(maxsize=1024)
