@@ -1,6 +1,7 @@
 """Handing out one node's devices. A request is met from one group of them, and no two requests share one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from roust_protocol.model.inventory import MAX_DEVICE_GROUPS, HeldDevices
@@ -63,10 +64,9 @@ class DeviceChoice:
         options, spaces = self._options, 0
         while chosen := _best(options, len(self._requests)):
             shared = _by_group(chosen)
-            if all(option.ids == rivals[0].ids for rivals in shared.values() for option in rivals):
-                # The same choice stays the best until one of its groups runs out.
-                each = {group: sum(option.wanted for option in rivals) for group, rivals in shared.items()}
-                times = min(len(shared[group][0].ids) // count for group, count in each.items())
+            each = {group: sum(option.wanted for option in rivals) for group, rivals in shared.items()}
+            # A choice stays the best while it can be met, so it is made for many allocs at once.
+            if times := min(_agreement(shared[group]) // count for group, count in each.items()):
                 taken = {group: set(shared[group][0].ids[: times * count]) for group, count in each.items()}
             else:
                 times, taken = 1, {group: set(_owners(rivals)) for group, rivals in shared.items()}
@@ -89,6 +89,12 @@ def _by_group(options: Sequence[_Option]) -> dict[int, list[_Option]]:
     for option in options:
         groups.setdefault(option.group, []).append(option)
     return groups
+
+
+def _agreement(rivals: Sequence[_Option]) -> int:
+    """How many devices they would all take first, in the same order."""
+    ranks = zip(*(option.ids for option in rivals), strict=False)
+    return sum(1 for _ in takewhile(lambda ids: len(set(ids)) == 1, ranks))
 
 
 def _best(options: Sequence[_Option], requests: int) -> list[_Option]:
