@@ -13,6 +13,7 @@ from roust_protocol.waits import (
     NoRoom,
     Preempting,
     RescheduleDelay,
+    Sparing,
     Wait,
 )
 
@@ -73,7 +74,7 @@ def overtaken(job: JobView, version: int | None) -> Verdict | None:
 
 
 def no_room(job: JobView) -> Verdict | None:
-    reasons = [str(wait) for wait in waits(job) if isinstance(wait, NoRoom)]
+    reasons = [str(wait) for wait in waits(job) if isinstance(wait, NoRoom | Sparing)]
     if not (reasons and is_planned(job)):
         return None
     headline = f'Job "{job.key}" does not fit. What is missing will start by itself when room appears.'
