@@ -57,7 +57,9 @@ async def _follow(world: World, replica: Replica, timekeeper: Timekeeper) -> Non
             if not world.bus.connected:
                 last_sign = world.clock()
         with contextlib.suppress(Unavailable):
+            began_reading = world.clock()
             await replica.catch_up()
+            last_sign += world.clock() - began_reading  # that can take seconds, in which nobody was asked
             if epoch != replica.state.cluster.epoch:  # whoever opened it gets a ping of its own
                 last_sign, epoch = world.clock(), replica.state.cluster.epoch
                 continue

@@ -1,8 +1,10 @@
 """A fork and its state never see each other's changes, whatever indexes the state has."""
 
+import random
 import weakref
 from array import array
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -11,33 +13,36 @@ from msgspec import Struct
 from sortedcontainers import SortedList
 
 from roust_server.decide import decide
+from roust_server.leader.agenda import Agenda
+from roust_server.settings import Settings
 from roust_server.state.catalogue import Catalogue
 from roust_server.state.forking import CopyOnWrite, Overlay, is_immutable
 from roust_server.state.state import State
 from tests.sim.test_reads import log, replayed  # noqa: F401
 
 _APART = 25  # decisions
+_UNREAD = Catalogue | Iterator
 
 
 def parts(value):
     """What it holds, by name."""
     if isinstance(value, Mapping):
         return dict(value.items())
-    if isinstance(value, list | tuple | SortedList | array | np.ndarray | bytearray):
+    if isinstance(value, list | tuple | deque | SortedList | array | np.ndarray | bytearray):
         return dict(enumerate(value))
     if isinstance(value, set):
         return dict.fromkeys(value)
     names = getattr(value, "__slots__", None) or vars(value)
-    return {name: getattr(value, name) for name in names if name != "_overlays"}
+    return {name: getattr(value, name) for name in names if name != "_overlays" and not name.startswith("__")}
 
 
 def is_leaf(value):
-    return isinstance(value, Catalogue) or (is_immutable(type(value)) and not isinstance(value, tuple))
+    return isinstance(value, _UNREAD) or (is_immutable(type(value)) and not isinstance(value, tuple))
 
 
 def contents(value):
     if is_leaf(value):
-        return None if isinstance(value, Catalogue) or callable(value) else value
+        return None if isinstance(value, _UNREAD) or callable(value) else value
     return {name: contents(part) for name, part in parts(value).items()}
 
 
@@ -104,12 +109,35 @@ def test_a_fork_decides_as_its_state_did_though_that_has_moved_on(log):  # noqa:
 
 def test_an_index_of_any_shape_is_forked():
     class Tally(Struct):
+        __module__ = "roust_server"
         counts: dict
 
     state = State()
     state.novelty = ([{"a": {1}}], {"none": None, "some": np.zeros(2)}, Tally({"n": [1]}))
     fork = state.fork()
     assert contents(fork) == contents(state) and not shared(state, fork)
+
+
+def test_a_stranger_is_refused_rather_than_taken_apart():
+    state = State()
+    state.novelty = random.Random()
+    with pytest.raises(TypeError, match="a Random cannot be forked"):
+        state.fork()
+
+
+def test_a_fork_of_the_agenda_leaves_it_and_its_state_alone(log):  # noqa: F811
+    state, decisions = replayed(*log)
+    agenda = Agenda(state, Settings(), 0.0)
+    for stretch in stretches(decisions):
+        fork = state.fork()
+        twin, before = agenda.fork(fork, 0.0), contents(agenda._blocked)
+        for decision in stretch:
+            apply(fork, [decision])
+            twin.notice(decision)
+        assert contents(agenda._blocked) == before
+        for decision in stretch:
+            apply(state, [decision])
+            agenda.notice(decision)
 
 
 def test_a_dropped_fork_is_freed_at_once():

@@ -49,7 +49,7 @@ async def lead(world: World, state: State, feed: Feed, writer: LogWriter) -> Non
 
             for item in arrived:
                 if isinstance(item, Heard):
-                    rounds.hear(*item)
+                    rounds.backlog.add(*item)
                 elif isinstance(item, Call):
                     rounds.clients.hear(item, rounds.now)
                 else:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import structlog
+from msgspec.structs import replace
 
-from roust_protocol.node_messages import FromNode, Report
 from roust_server.controllers.recovery import awaited
 from roust_server.decide import decide
-from roust_server.events import Decision, Event, Moment, RecoveryEnded
+from roust_server.events import Decision, EvaluationDue, Event, Moment, RecoveryEnded
 from roust_server.leader.agenda import Agenda
 from roust_server.leader.backlog import Backlog
 from roust_server.leader.backup_desk import BackupDesk
@@ -26,6 +26,7 @@ log = structlog.get_logger()
 
 # A round takes on about one slice of unprompted work. A look that changes nothing counts as this much.
 _COST_OF_A_LOOK = 5
+_SLOWER_WHEN_BEHIND = 10
 
 
 class Rounds:
@@ -43,15 +44,9 @@ class Rounds:
         self._state = state
         self._settings = settings
         self._new_seed = world.new_seed
-        self._backlog = Backlog(settings.slice)
+        self.backlog = Backlog(state, settings.slice, self._nodes.hear)
         self._batch: list[Decision] = []
         self._spent = 0
-
-    def hear(self, node: str, message: FromNode, at: float) -> None:
-        if isinstance(message, Report):
-            self._backlog.add(node, message, at)
-        else:
-            self._nodes.hear(node, message, at)
 
     def submit(self, event: Event) -> bool:
         """Decide and apply. False if deciding hit a bug, which costs this one event and not the cluster."""
@@ -67,8 +62,7 @@ class Rounds:
 
     def finish(self) -> list[Decision]:
         """Do what has fallen due, and hand over all that this round decided."""
-        for waiting in self._backlog.take():
-            self._nodes.hear(*waiting)
+        self.backlog.end_round()
         if not self._state.cluster.recovering:
             self._do_what_is_due()
         elif self.liveness.has_listened_long_enough(self.now) and not awaited(self._state):
@@ -82,7 +76,7 @@ class Rounds:
         yield from self.clients.outgoing(self.now)
 
     def next_time(self) -> float:
-        if self._backlog:
+        if self.backlog:
             return self.now
         answers_due = min(self._queries.next_time(self.now), self._plans.next_time(self.now))
         if self._state.cluster.recovering:
@@ -106,7 +100,9 @@ class Rounds:
             self.submit(silent)
             if self._spent >= budget:  # nothing is placed until the last is marked, lest it go to one of them
                 break
+        if self.backlog:  # each placement brings more reports, and those that wait too long come again
+            budget = max(budget // _SLOWER_WHEN_BEHIND, 2)
         while self._spent < budget and (event := self._agenda.next_event(self.now)):
-            self.submit(event)
+            self.submit(replace(event, slice=budget) if isinstance(event, EvaluationDue) else event)
         if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
             self.submit(drains_due)

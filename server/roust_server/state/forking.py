@@ -49,9 +49,12 @@ def forked(index: Value) -> Value:
 
 def fork_attributes(index: Value, **instead: object) -> Value:
     """A twin with each attribute forked, except those given."""
+    if not type(index).__module__.startswith("roust_"):
+        raise TypeError(f"a {type(index).__name__} cannot be forked; give what holds it a `fork` method")
     twin = copy.copy(index)
     for name in getattr(index, "__slots__", None) or vars(index):
-        setattr(twin, name, instead[name] if name in instead else forked(getattr(index, name)))
+        if not name.startswith("__"):  # `typing` leaves notes on instances of generic classes
+            setattr(twin, name, instead[name] if name in instead else forked(getattr(index, name)))
     return twin
 
 

@@ -298,6 +298,8 @@ class State:
         alloc = self.allocs.pop(alloc_id)
         self.alloc_catalogue.remove(alloc_id, alloc.job, alloc.created_index)
         self.evictable.put_alloc(alloc, None)
+        if alloc.purged:
+            self.relations.put_purged(alloc, removed=True)
         self._exited.remove(alloc)
         self._release(alloc)
         if alloc.job in self.jobs:
