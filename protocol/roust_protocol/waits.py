@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from roust_protocol.model.job import GroupKey, JobKey
+from roust_protocol.model.job import Amounts, GroupKey, JobKey
 from roust_protocol.reasons import Ahead, YetToRejoin, counted, some_of, utc
 from roust_protocol.shortfalls import NoRoom as NoRoom
 from roust_protocol.shortfalls import Shortage as Shortage
@@ -31,9 +31,13 @@ class Preempting(_Wait, frozen=True):
     group: GroupKey
     count: int  # of its allocs that will have room
     nodes: tuple[str, ...]  # no job that is less urgent gets new room on these meanwhile
+    ask: Amounts = Amounts()  # of each alloc
+    shared: tuple[str, ...] = ()  # nodes that others are clearing, where enough will be left over
 
     def __str__(self) -> str:
-        return f"clearing room on {some_of(self.nodes)} for {_allocs(self.count)} of {self.group}"
+        return (
+            f"clearing room on {some_of(self.nodes + self.shared)} for {_allocs(self.count)} of {self.group}"
+        )
 
 
 class Sparing(_Wait, frozen=True):
