@@ -67,7 +67,7 @@ class NoRoom(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
         return [
             *((count, phrase) for phrase, count in self.ruled_out.items()),
             *((count, failing(test)) for test, count in self.filtered.items()),
-            *((count, f"at the limit of {rule}") for rule, count in self.distinct.items()),
+            *((count, _at_limit(rule)) for rule, count in self.distinct.items()),
             *((shortage.nodes, shortage.phrase) for shortage in self.shortages),
         ]
 
@@ -84,3 +84,7 @@ NO_DRIVER = "without the driver"
 def failing(test: str) -> str:
     """From a key of `NoRoom.filtered`."""
     return test if test.startswith(NO_DRIVER) else f"failing {test}"
+
+
+def _at_limit(rule: str) -> str:
+    return "already running one (distinct_hosts)" if rule == "distinct_hosts" else f"at the limit of {rule}"

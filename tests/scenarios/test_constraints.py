@@ -72,7 +72,8 @@ def test_distinct_property_allows_its_limit_in_each_rack_and_none_outside_one(si
     run(sim, service("web", 5, constraints=(per_rack(2),)))
     assert racks_of(sim) == {"a": 2, "b": 2}
     assert [str(wait) for wait in sim.waits("web")] == [
-        "no room for 1 alloc of web.g: of 5 nodes, 5 at the limit of distinct_property: ${meta.rack}"
+        "no room for 1 alloc of web.g: of 5 nodes, 1 failing ${meta.rack} is_set,"
+        " 4 at the limit of distinct_property: ${meta.rack}"
     ]
     join_racks(sim, c=1)
     sim.settle()
@@ -165,7 +166,7 @@ def test_a_failure_counts_each_node_once_by_its_first_fault(sim):
     (wait,) = sim.waits("web")
     assert str(wait) == (
         'no room for 2 allocs of web.g: of 4 nodes, 1 in datacenter "dc2",'
-        " 1 failing ${attr.os} version >= 1.10, 1 at the limit of distinct_hosts,"
+        " 1 failing ${attr.os} version >= 1.10, 1 already running one (distinct_hosts),"
         " 1 short of cpu (needs 100 MHz, at most 50 MHz free),"
         " 1 short of memory (needs 100 MB, at most 50 MB free)"
     )

@@ -35,14 +35,18 @@ class PlainPlacement:
             return "filtered"
         if not all(c.operator.startswith("distinct") or self.meets(name, c) for _, c in constraints):
             return "filtered"
+        if any(
+            c.operator == "distinct_property" and self.value(name, c.attribute) is None
+            for _, c in constraints
+        ):
+            return "filtered"
         for owner, constraint in constraints:
             peers = self.peers(None if owner is job else group)
             if constraint.operator == "distinct_hosts" and constraint.value != "false" and name in peers:
                 return "distinct"
             if constraint.operator == "distinct_property":
                 values = [self.value(peer, constraint.attribute) for peer in peers]
-                value = self.value(name, constraint.attribute)
-                if value is None or values.count(value) >= int(constraint.value or 1):
+                if values.count(self.value(name, constraint.attribute)) >= int(constraint.value or 1):
                     return "distinct"
         fits = self.claimed_with(group, name).fits_in(about.capacity) and self.has_items_for(group, name)
         return "" if fits else "exhausted"

@@ -15,6 +15,7 @@ from roust_protocol.model.placement import Affinity, Constraint, Device, Resourc
 from roust_protocol.model.records import Alloc, Fingerprint, JobHead, JobVersion, Node
 from roust_protocol.model.scheduling import Scheduling
 from roust_protocol.reasons import BelowCount
+from roust_server.scheduler import ranking
 from roust_server.scheduler.feasibility import Needs
 from roust_server.scheduler.preferences import PENALTY
 from roust_server.scheduler.room import Room
@@ -26,6 +27,11 @@ from tests.unit.plain_placement import PlainPlacement
 NAMES = [f"n{number}" for number in range(9)]
 RACK, ZONE = "${meta.rack}", "${meta.zone}"
 THOROUGH = settings(max_examples=80, deadline=None, suppress_health_check=list(HealthCheck))
+
+
+@pytest.fixture(autouse=True)
+def _heaps_grow_in_so_small_a_cluster(monkeypatch):
+    monkeypatch.setattr(ranking, "_FIRST_IN", 1)
 
 
 def one_of(*values):

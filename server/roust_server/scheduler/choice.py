@@ -71,12 +71,14 @@ def choose(
         rows = fitting.nonzero()[0]
     else:  # nodes that are not among the best now will not be needed
         rows, levels = _cheapest(costs, len(avoid) + max(map(len, avoid))), []
+    rows = rows.take(costs.take(rows).argsort(kind="stable"))
     once = once or not all(quota.limit.attribute for quota in quotas)
     spaces = np.ones_like(rows) if once else space.spaces_at(rows)
     gains = space.shares_at(rows) if packs else -space.shares_at(rows)
     if any(avoid):
-        numbers = dict(zip(rows.tolist(), range(len(rows)), strict=True))
-        avoid = [[numbers[row] for row in unwanted if row in numbers] for unwanted in avoid]
+        numbers = np.full(len(costs), -1)
+        numbers[rows] = np.arange(len(rows))
+        avoid = [list(map(numbers.item, unwanted)) for unwanted in avoid]
 
     levels = [level._replace(buckets=level.buckets.take(rows)) for level in levels]
     ranking = Ranking(costs.take(rows), -PER_COPY - gains, spaces, levels)
@@ -87,9 +89,9 @@ def choose(
 
 
 def _cheapest(costs: Points, count: int) -> _Rows:
-    """The rows of the lowest finite costs, in order of row. The earliest wins a tie, on any machine."""
+    """The rows of the lowest finite costs, without a full sort. The earliest wins a tie, on any machine."""
     cut = np.partition(costs, count - 1)[count - 1] if count < len(costs) else inf
     below = (costs < cut).nonzero()[0]
     if cut == inf:
         return below
-    return np.sort(np.concatenate([below, (costs == cut).nonzero()[0][: count - len(below)]]))
+    return np.concatenate([below, (costs == cut).nonzero()[0]])[:count]

@@ -49,8 +49,6 @@ class Quota:
         column = columns.of(limit.attribute)
         self.buckets = column.cells
         self.left = limit.most - np.bincount(self.buckets, allocs_by_row, len(column)).astype(np.int64)
-        if (unset := column.codes.get((None,))) is not None:
-            self.left[unset] = -np.iinfo(np.int32).max  # nothing says that such nodes are apart
 
     @property
     def allowing(self) -> Mask:

@@ -27,8 +27,13 @@ class Needs(NamedTuple):
     @classmethod
     def of(cls, job: Job, group: Group) -> "Needs":
         drivers = dict.fromkeys(task.driver for task in group.tasks)
-        constraints = (c for owner in owners_in(job, group) for c in owner.constraints)
-        tests = tuple(constraint for constraint in constraints if constraint.operator not in DISTINCT)
+        tests = tuple(
+            # Nothing says that nodes without the property are apart.
+            Constraint(attribute=each.attribute, operator="is_set") if each.operator in DISTINCT else each
+            for owner in owners_in(job, group)
+            for each in owner.constraints
+            if each.operator != "distinct_hosts"
+        )
         return cls(job.datacenters, job.node_pool, tuple(drivers), tests)
 
     def objection_to(self, node: Node) -> str:

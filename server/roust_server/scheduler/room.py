@@ -25,7 +25,6 @@ from roust_server.state.columns import Mask
 from roust_server.state.state import State
 
 _MOST_AVOIDED = 16
-_FEW = 8  # for so few allocs, a pass over the nodes for each is quicker than sorting the nodes
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -52,12 +51,14 @@ class Room:
 
     def __init__(self, state: State, job: Job, closed: Collection[str] = ()) -> None:
         self._state, self._columns, self._job = state, state.columns, job
-        self._closed = {self._columns.rows[node] for node in closed if node in self._columns.rows}
+        self._closed = [node for node in closed if node in self._columns.rows]
         self._distinct = Distinct(state, job)
         self._grants = Grants(state)
         self._serials = count()
         self._scorebook = Scorebook()
         self._copies: dict[str, Counts] = {}  # by group
+        self._usable_by: dict[str, Mask] = {}
+        self._demands: dict[str, Demand] = {}
         self._hopeless: set[tuple[object, ...]] = set()
 
     @cached_property
@@ -69,26 +70,24 @@ class Room:
         return Amounts(*self.free[:, self._columns.rows[node]].tolist())
 
     def claim_on(self, group: Group, node: str) -> Amounts:
-        return self._grants.claim(Demand.of(group), node)
+        return self._grants.claim(self._demand(group), node)
 
     def open_to(self, group: Group) -> Mask:
         """The nodes that could take one more alloc, if they had the room."""
-        mask = Needs.of(self._job, group).open(self._columns).copy()
-        if self._closed:
-            mask[list(self._closed)] = False
+        mask = self._usable(group).copy()
         for quota in self._distinct.quotas(group):
             mask &= quota.allowing
         return mask
 
     def with_room(self, group: Group) -> Mask:
-        return self.open_to(group) & self._space(Demand.of(group)).fitting()
+        return self.open_to(group) & self._space(self._demand(group)).fitting()
 
     def has_room(self, group: Group) -> bool:
         return bool(self.with_room(group).any())
 
     def merit(self, group: Group) -> Points:
         """The points that each node has for the group, fit aside."""
-        return self._merits(group, Demand.of(group)).added_to(np.zeros(len(self._columns.names)))
+        return self._merits(group, self._demand(group)).added_to(np.zeros(len(self._columns.names)))
 
     def place(self, group: Group, avoid: Sequence[Sequence[str]]) -> list[Placed]:
         """An alloc for each entry of `avoid`, for as long as there is room. Its nodes are a last resort."""
@@ -119,22 +118,20 @@ class Room:
         self, group: Group, missing: int, for_update: bool = False, among: Sequence[str] | None = None
     ) -> NoRoom:
         """Of all nodes, or of those named."""
-        demand = Demand.of(group)
+        demand = self._demand(group)
         space = self._space(demand)
         sieve = Sieve(self._columns, self._mask_of(among))
-        sieve.sift(Needs.of(self._job, group), self._closed, self._distinct.quotas(group))
+        sieve.sift(Needs.of(self._job, group), self._mask_of(self._closed), self._distinct.quotas(group))
         shortages = (*shortages_in(space, sieve.left), *self._grants.shortages(demand, sieve.left))
         key = GroupKey(self._job.key, group.name)
         wait = NoRoom(key, missing, demand.amounts, sieve.total, sieve.ruled_out, shortages, for_update)
         return sieve.filled_in(wait, space.fitting())
 
     def _place(self, group: Group, avoid: Sequence[Sequence[str]], only: Mask | None = None) -> list[Placed]:
-        demand, rows = Demand.of(group), self._columns.rows
+        demand, rows = self._demand(group), self._columns.rows
         unwanted = [[rows[node] for node in nodes if node in rows] if nodes else () for nodes in avoid]
-        is_in_buckets = self._job.spreads or group.spreads or self._distinct.quotas(group)
         # What a node's devices are worth changes as they are handed out.
-        prefers_devices = only is None and any(device.affinities for _, device in demand.devices)
-        one_by_one = prefers_devices or (only is None and is_in_buckets and len(avoid) <= _FEW)
+        one_by_one = only is None and any(device.affinities for _, device in demand.devices)
         placed: list[Placed] = []
         for batch in ([each] for each in unwanted) if one_by_one else [unwanted]:
             if not (more := self._place_batch(group, demand, batch, only)):
@@ -171,11 +168,10 @@ class Room:
         return self._grants.grant(demand, node, f"{self._state.index} {next(self._serials)}")
 
     def _reserve_at(self, row: int, group: Group, leaving: Alloc) -> bool:
-        demand = Demand.of(group)
+        demand = self._demand(group)
         growth = self._grants.claim(demand, leaving.node) - leaving.claim
         if fits := (
-            bool(Needs.of(self._job, group).open(self._columns)[row])
-            and row not in self._closed
+            bool(self._usable(group)[row])
             and self._distinct.allows(group, leaving.node)
             and growth.fits_in(self.free_on(leaving.node))
             and (demand.is_plain or self._grants.reserve(demand, leaving))
@@ -190,6 +186,17 @@ class Room:
         if case not in self._hopeless and not self.place(group, [()]):
             self._hopeless.add(case)
         return case not in self._hopeless
+
+    def _usable(self, group: Group) -> Mask:
+        if group.name not in self._usable_by:
+            mask = Needs.of(self._job, group).open(self._columns)
+            self._usable_by[group.name] = mask & ~self._mask_of(self._closed) if self._closed else mask
+        return self._usable_by[group.name]
+
+    def _demand(self, group: Group) -> Demand:
+        if group.name not in self._demands:
+            self._demands[group.name] = Demand.of(group)
+        return self._demands[group.name]
 
     def _space(self, demand: Demand) -> Space:
         ask = _column(demand.amounts)

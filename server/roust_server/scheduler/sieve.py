@@ -1,7 +1,7 @@
 """Counting the nodes that cannot take an alloc, each under the first reason that applies."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,15 +24,13 @@ class Sieve:
         self._filtered: dict[str, int] = {}
         self._distinct: dict[str, int] = {}
 
-    def sift(self, needs: Needs, closed: Collection[int], quotas: Iterable[Quota]) -> None:
+    def sift(self, needs: Needs, closed: Mask, quotas: Iterable[Quota]) -> None:
         """Leaves the nodes that lack only room."""
         usable, phrases = needs.nearby(self._columns) & unbarred(self._columns), Counter[str]()
         for kind, nodes in self._columns.kinds.census(self.left & ~usable).items():
             phrases[needs.elsewhere(kind) or kind.bar] += nodes
         self.left, self.ruled_out = self.left & usable, dict(sorted(phrases.items()))
-        not_closed = np.ones_like(usable)
-        not_closed[list(closed)] = False
-        self.ruled_out |= self._keep([("being cleared for urgent work", not_closed)])
+        self.ruled_out |= self._keep([("being cleared for urgent work", ~closed)])
         self._candidates = self.left
         self._filtered = self._keep(needs.tests(self._columns))
         self._distinct = self._keep((str(quota.limit), quota.allowing) for quota in quotas)
