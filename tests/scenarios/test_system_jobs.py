@@ -296,6 +296,21 @@ def test_nodes_that_are_down_or_never_had_room_hold_no_update_up(sim):
     assert versions_of(sim, "agent") == {"n2": "2", "n3": "2"}
 
 
+@pytest.mark.parametrize(("is_updating", "version"), [(False, "2"), (True, "1")])
+def test_a_node_that_lost_its_room_holds_an_update_up_only_if_the_update_gave_that_away(
+    sim, is_updating, version
+):
+    sim.join("n1", memory=500, meta={"rack": "a"})
+    given(sim, system("agent", env={"V": 1, "STOP": 3}, update=BRISK), "n2")
+    urgent = replace(system("urgent", memory=450, constraints=IN_RACK_A), priority=90)
+
+    if not is_updating:
+        given(sim, urgent)
+    sim.client.run_job(system("agent", env={"V": 2}, update=BRISK))
+    given(sim, urgent)
+    assert (nodes_of(sim, "urgent"), versions_of(sim, "agent")) == (["n1"], {"n2": version})
+
+
 def test_an_update_stops_no_alloc_whose_own_node_has_no_room_for_the_next(sim):
     sim.join("n1", memory=500)
     given(sim, system("agent", env={"V": 1}, update=BRISK), "n2")
@@ -365,6 +380,19 @@ def test_a_restore_adopts_the_alloc_of_every_node(sim):
     sim.settle()
     assert nodes_of(sim, "agent") == runs_of(sim, "agent") == ["n1", "n2", "n3"]
     assert sim.client.job("agent").groups["g"].healthy == 3
+
+
+def test_a_held_service_may_be_run_as_a_system_job(sim):
+    sim.join("n1", "n2")
+    backup = sim.client.backup()
+    given(sim, service("agent", 3))
+    sim.restore(backup)
+    sim.settle()
+    assert sim.client.job("agent").held
+
+    given(sim, system("agent"))
+    assert nodes_of(sim, "agent") == ["n1", "n2"]
+    assert all(alloc.per_node for alloc in sim.allocs("agent", status="running"))
 
 
 # Drains

@@ -184,8 +184,10 @@ class NodeSlots(Slots):
             for alloc in cohort.values():
                 if is_set_aside(state, alloc.node):
                     count += self._is_suspect(alloc)
+                elif alloc.node in without_room:
+                    count += isinstance(alloc.stopped_because, Updating) and alloc.progress.healthy is True
                 else:
-                    count += alloc.node not in without_room or isinstance(alloc.stopped_because, Updating)
+                    count += 1
         return count
 
     def _staggered_until(self) -> list[float]:
