@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from roust import Affinity, Constraint, Job, Network, Port, Spread, Update
+from roust import Affinity, Constraint, Inventory, Job, Network, Port, Spread, Update
 from roust_protocol.reasons import Preempted
 from tests.sim.jobs import group, task
 
@@ -80,7 +80,9 @@ def what_was_foreseen(plan):
 def test_a_plan_foresees_what_running_the_job_does(sim, seed):
     rng, stored = random.Random(seed), {}
     for number in range(4):
-        sim.join(f"n{number}", memory=rng.choice([700, 1000, 1500]), meta={"rack": f"r{number % 3}"})
+        inventory = Inventory(host_networks={"default": f"10.0.0.{number}"})
+        memory, meta = rng.choice([700, 1000, 1500]), {"rack": f"r{number % 3}"}
+        sim.join(f"n{number}", memory=memory, meta=meta, inventory=inventory)
     sim.client.configure_scheduling(preempts={"service": True})
     for _ in range(10):
         name = rng.choice(list(_TYPES))

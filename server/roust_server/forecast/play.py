@@ -1,7 +1,7 @@
 """Playing a cluster forward until it settles, with nodes that do at once and well all that they are told."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import filterfalse, islice
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -44,7 +44,7 @@ class Forecast:
         self._agenda = agenda
         self._now = now
         self._looks = self._work = 0
-        self._taken_up: set[JobKey] = set()
+        self._taken_up: set[JobKey | str] = set()
         self._open: dict[JobKey, tuple[Wait, ...]] = {}  # what the jobs looked at still wait for
         self._stopping: dict[str, None] = {}  # allocs whose nodes have yet to report
         self._starting: dict[str, None] = {}
@@ -112,20 +112,21 @@ class Forecast:
         self._open[key] = job.open_evaluation.waits
         self._take_up(key)
         for wait in self._open[key]:
-            self.hurried |= self._looks >= PACED_LOOKS and isinstance(wait, Paced | Sparing | Staggered)
+            self.hurried |= self._looks >= PACED_LOOKS and isinstance(wait, Paced | Sparing)
             if isinstance(wait, Preempting):
-                for alloc in chain.from_iterable(map(state.on_node, wait.nodes)):
-                    self._expect_report(alloc)
+                self._take_up(*wait.nodes, *wait.shared)
             elif isinstance(wait, Sparing):
-                for alloc_id in wait.allocs:
-                    self._take_up(state.allocs[alloc_id].job)
+                self._take_up(*(state.allocs[alloc_id].job for alloc_id in wait.allocs), *wait.nodes)
 
-    def _take_up(self, key: JobKey) -> None:
-        if key not in self._taken_up:
-            self._taken_up.add(key)
-            for _, group in sorted(self.state.jobs[key].groups.items()):
-                for alloc in group.allocs(*_IN_MOTION):
-                    self._expect_report(alloc)
+    def _take_up(self, *jobs_and_nodes: JobKey | str) -> None:
+        for each in filterfalse(self._taken_up.__contains__, jobs_and_nodes):
+            self._taken_up.add(each)
+            for alloc in self.state.on_node(each) if isinstance(each, str) else self._in_motion(each):
+                self._expect_report(alloc)
+
+    def _in_motion(self, key: JobKey) -> Iterator[Alloc]:
+        for _, group in sorted(self.state.jobs[key].groups.items()) if key in self.state.jobs else ():
+            yield from group.allocs(*_IN_MOTION)
 
     def _expect_report(self, alloc: Alloc) -> None:
         if alloc.live and alloc.stopped_because:
