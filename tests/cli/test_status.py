@@ -50,6 +50,7 @@ def test_an_evicted_alloc_says_for_whom(roust):
     roust("job", "run", file)
 
     (victim,) = (a for a in roust.json("job", "status", "lowly")["allocations"] if a["desired"] == "stop")
+    assert re.search(rf"^{victim['id'][:8]} .* evict ", status(roust, "job", "lowly"), re.M)
     assert "preempted for urgent.app, which has priority 80" in status(roust, "alloc", victim["id"])
 
 

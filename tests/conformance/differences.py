@@ -28,6 +28,7 @@ class Difference(Enum):
     SCORES = "Scores"
     PLACEMENT_FAILURES = "Placement failures"
     PREEMPTION = "Preemption"
+    SYSTEM_JOBS = "System jobs"
 
     def __call__(self, *, nomad, roust):
         """What to expect of the product under test."""

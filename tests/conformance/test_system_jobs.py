@@ -1,9 +1,10 @@
 from tests.conformance import jobs
 from tests.conformance.api import assert_has, ids
+from tests.conformance.differences import Difference
 
 
-def everywhere(kind, script=jobs.IDLE):
-    group = {"Name": "app", "Tasks": [jobs.task(script)]}
+def everywhere(kind, script=jobs.IDLE, **resources):
+    group = {"Name": "app", "Tasks": [jobs.task(script, **resources)]}
     return {"ID": jobs.new_name(), "Type": kind, "TaskGroups": [group]}
 
 
@@ -16,6 +17,16 @@ def test_a_system_job_runs_on_each_node(api, nomad):
         assert_has(alloc, Name=f"{job['ID']}.app[0]", JobType="system")
     api.until(f"job/{job['ID']}/summary", lambda summary: summary["Summary"]["app"]["Running"] == 2)
     assert "Type = system" in nomad("job", "status", job["ID"])
+
+
+def test_a_system_job_that_fits_nowhere(api):
+    job = everywhere("system", memory=jobs.TOO_MUCH_MEMORY)
+    evaluation = api.evaluated(api.register(job))
+    assert evaluation["QueuedAllocations"] == {"app": 2}
+    assert list(evaluation["FailedTGAllocs"]["app"]["DimensionExhausted"]) == ["memory"]
+
+    outcome = bool(evaluation.get("BlockedEval")), api.get(f"job/{job['ID']}/deployment")["Status"]
+    assert outcome == Difference.SYSTEM_JOBS(nomad=(False, "successful"), roust=(True, "running"))
 
 
 def test_a_sysbatch_job_ends_once_each_node_has_run_it(api):

@@ -10,6 +10,7 @@ from roust_cli.wording import relative, short, timestamp, when
 from roust_protocol.model.job import Group
 from roust_protocol.model.progress import TaskState
 from roust_protocol.model.records import Alloc
+from roust_protocol.reasons import Preempted
 
 _MOST_ROWS = 25
 
@@ -62,7 +63,7 @@ def _row(alloc: Alloc) -> Sequence[object]:
         name,
         alloc.node,
         alloc.version,
-        alloc.desired,
+        "evict" if isinstance(alloc.stopped_because, Preempted) else alloc.desired,
         alloc.status,
         _health(alloc),
         created,
