@@ -200,7 +200,7 @@ def test_allocs_that_must_be_apart_clear_a_node_each(sim):
     sim.join("n1", "n2", memory=1000)
     given(sim, (chore("low", 2, memory=1000, env=SLOW_TO_STOP), 20))
     run(sim, service("high", 3, memory=300, constraints=APART), 90)
-    assert sim.waits("high")[0] == Preempting(sim.waits("high")[0].group, 2, ("n1", "n2"))
+    assert str(sim.waits("high")[0]) == "clearing room on n1, n2 for 2 allocs of high.g"
     sim.settle()
     assert running(sim) == {"high": 2}
 
@@ -355,11 +355,15 @@ def test_a_victim_may_evict_in_its_turn(sim):
     assert [(t.name, t.node) for t in sim.running()] == [("high.g[0]", "n1"), ("middle.g[0]", "n2")]
 
 
-def test_an_equal_waits_for_what_a_clearance_will_leave_over(sim):
+@pytest.mark.parametrize(("jobs", "victims"), [("abc", 1), ("abcd", 2)])
+def test_equals_wait_for_what_a_clearance_will_leave_over_as_far_as_it_goes(sim, jobs, victims):
     sim.join("n1", "n2", memory=1000)
     given(sim, (chore("low", 2, memory=1000, env=SLOW_TO_STOP), 20))
-    given(sim, *((service(name, memory=300), 90) for name in "abc"))
-    assert evicted(sim) == {"low": 1} and running(sim) == {"low": 1, "a": 1, "b": 1, "c": 1}
+    for name in jobs:
+        run(sim, service(name, memory=300), 90)
+    assert evicted(sim) == {"low": victims}
+    sim.settle()
+    assert evicted(sim) == {"low": victims} and all(map(sim.running, jobs))
 
 
 # The victim's allowance

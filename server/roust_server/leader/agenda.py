@@ -147,9 +147,9 @@ class Agenda:
         for key in self._blocked.stirred():
             self._wake(key, Rechecked())
         if offer := self._blocked.peek():
-            for key in self._state.relations.per_node:  # among equals they go first, having no other node
-                if key in self._woken and self._woken[key][0] <= offer.urgency:
-                    return key
+            woken = (self._woken[key][0] for key in self._state.relations.per_node if key in self._woken)
+            if any(urgency <= offer.urgency for urgency in woken):  # they have no other node, so it waits
+                offer = None
         while self._queue and self._queue[0][-1] not in self._woken:
             heappop(self._queue)
         if offer and not (self._queue and self._queue[0][0] < offer.urgency):

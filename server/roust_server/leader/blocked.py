@@ -13,7 +13,7 @@ from roust_server.leader.offers import Lines, Offer
 from roust_server.leader.spared import Spared
 from roust_server.leader.wants import Gains, Want, as_bits, has_room, has_room_to_update
 from roust_server.scheduler.distinct import limits_of
-from roust_server.state.clearances import nodes_cleared_by
+from roust_server.state.clearances import nodes_counted_on
 from roust_server.state.forking import fork_attributes
 from roust_server.state.state import State
 
@@ -125,7 +125,7 @@ class Blocked:
                 for_update = isinstance(wait, NoRoom) and wait.for_update
                 wants.append(want := Want.of(state, job, group, spared, for_update=for_update))
                 updates += [(wait.group, want)] if for_update else []
-        clearing = nodes_cleared_by(evaluation)
+        clearing = nodes_counted_on(evaluation)
         if not (wants or clearing):
             return None
         return _Entry(tuple(dict.fromkeys(wants)), tuple(updates), clearing, evaluation.placed)

@@ -62,7 +62,11 @@ def make_room(
     for victim in plan.sliced(clearing.victims):
         plan.put(replace(victim, stopped_because=Preempted(key, plan.spec.priority), asked=()))
     if clearing.nodes:
-        plan.wait(Preempting(key, len(clearing.nodes), tuple(sorted(set(clearing.nodes)))))
+        own, shared = (
+            sorted(set(clearing.nodes) - plan.closed),
+            sorted(plan.closed.intersection(clearing.nodes)),
+        )
+        plan.wait(Preempting(key, len(clearing.nodes), tuple(own), group.ask, tuple(shared)))
     if in_the_way := (clearing.spared if len(clearing.nodes) < wanted else {}) | clearing.awaited:
         plan.wait(Sparing(key, tuple(in_the_way.values()), tuple(clearing.unfinished)))
     return clearing.nodes

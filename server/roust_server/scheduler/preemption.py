@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from roust_server.scheduler.distinct import limits_of
 from roust_server.scheduler.feasibility import Needs
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.prospects import Prospects
+from roust_server.scheduler.surplus import surplus_for
 from roust_server.scheduler.vacancy import Vacancy, grant_from
 from roust_server.scheduler.victims import Candidate, choose_victims, would_suffice
 from roust_server.state.columns import Mask
@@ -107,6 +109,7 @@ class Clearing:
         ]
         self._claimed = dict.fromkeys(node for wait in waits for node in wait.nodes)
         self._begun = {node for wait in waits if isinstance(wait, Sparing) for node in wait.nodes}
+        self._surplus = surplus_for(plan, group) if plan.closed and not self._is_per_node else iter(())
         self._options: list[_Option] = []
         self._read = 0
 
@@ -117,8 +120,10 @@ class Clearing:
             if node in rows and self._among[rows[node]]:
                 self._consider(node)
         while len(self.nodes) < wanted and (option := self._least_harmful()):
-            if option.victims and option.harm.is_new and self.nodes and self._has_done_enough():
-                return
+            if option.victims and option.harm.is_new:
+                self._share(wanted)
+                if len(self.nodes) == wanted or (self.nodes and self._has_done_enough()):
+                    return
             if not self._is_allowed(option.node):
                 continue
             if self._plan.allowances.beyond(option.victims) == option.deferred:
@@ -126,6 +131,11 @@ class Clearing:
                 if self._is_per_node or len(self.nodes) == wanted:
                     continue
             self._consider(option.node)
+
+    def _share(self, wanted: int) -> None:
+        for node in islice(self._surplus, wanted - len(self.nodes)):
+            self._plan.room.book(self._group, node)
+            self.nodes.append(node)
 
     def _open_nodes(self, nodes: Sequence[str] | None) -> Mask:
         plan, rows = self._plan, self._state.columns.rows

@@ -29,7 +29,7 @@ def keep_clearances(plan: Plan) -> None:
                 node for node in wait.nodes if node not in taken and _would_fit(plan, group, node, leaving)
             ]
             if nodes:
-                plan.wait(Preempting(wait.group, min(len(leaving), wait.count), tuple(nodes)))
+                plan.wait(Preempting(wait.group, min(len(leaving), wait.count), tuple(nodes), group.ask))
 
 
 def _leaving_for_update(plan: Plan, group: Group) -> Iterator[Alloc]:
