@@ -4,7 +4,7 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec import ValidationError, convert
 
@@ -27,6 +27,7 @@ IDS, MODELS, MOST = "abc", ("x", "y", "z"), 6
 GPUS = DeviceGroup(
     "acme", "gpu", "x", ("a", "b", "c"), {"memory": "4 GiB", "clock": "1500 MHz", "bus": "pci"}
 )
+ONLY_A = Device(name="gpu", constraints=(Constraint(attribute="${device.ids}", value="a"),))
 
 
 def tuples(of, most, least=0, **options):
@@ -117,6 +118,8 @@ def best_by_trying_everything(groups, asked):
 
 @settings(max_examples=250, deadline=None)
 @given(device_groups, tuples(requests(by_model), 4, 1))
+@example((GPUS,), (("task", Device(name="gpu")), ("task", ONLY_A), ("task", ONLY_A)))
+@example((GPUS,), (("task", Device(name="gpu", count=2)), ("task", ONLY_A)))
 def test_the_best_assignment_of_devices_is_found_whenever_there_is_one(groups, asked):
     choice = DeviceChoice(Stock(Inventory(devices=groups)), asked)
     granted = choice.grant()
@@ -181,6 +184,18 @@ def test_the_vectors_say_what_each_node_would_grant_one_after_another(kinds, ask
             ]
             for row in range(3):
                 assert bool(grants.shortages(each, np.arange(3) == row)) == (spaces[row] == 0)
+
+
+def test_nodes_that_have_as_much_free_are_told_apart_by_what_is_named():
+    inventory, state = Inventory(host_networks={"default": "::1"}, devices=(GPUS,)), State()
+    state.apply(1, [Node(name, Fingerprint(name, Amounts(), inventory=inventory), 0) for name in "mn"])
+    web = Demand(Amounts(), ports=(Port(label="http", static=80),))
+    fussy = Demand(Amounts(), devices=(("task", ONLY_A),))
+    other = Device(name="gpu", constraints=(Constraint(attribute="${device.ids}", value="b"),))
+    grants = Grants(state)
+    grants.grant(web._replace(devices=(("task", other),)), "m", "seed")
+    grants.grant(fussy, "n", "seed")
+    assert (grants.spaces(web).tolist(), grants.spaces(fussy).tolist()) == ([0, 1], [1, 0])
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,6 @@ def read(network="", resources="", task=""):
             "1025 ports, and the limit is 1024",
         ),
         ({"resources": "cpu = 500;cores = 1"}, "both cpu and cores"),
-        ({"resources": "cpu = 100;cores = 1"}, "both cpu and cores"),
         ({"resources": "cores = 5000"}, "for MHz, set cpu instead"),
         ({"resources": "memory = 500;memory_max = 499"}, "below the memory of 500 MB"),
         ({"resources": 'device "a//b" {}'}, "cannot name a device"),

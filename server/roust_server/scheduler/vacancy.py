@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from roust_protocol.model.inventory import Grant
-from roust_protocol.model.job import MAX_COUNT, Amounts
+from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc
 from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.devices import DeviceChoice
@@ -65,12 +65,8 @@ def spaces_by(aspect: Aspect, stock: Stock, demand: Demand) -> int:
     return DeviceChoice(stock, demand.devices).spaces()
 
 
-def spaces_in(stock: Stock, demand: Demand) -> int:
-    return min((spaces_by(aspect, stock, demand) for aspect in demand.aspects), default=MAX_COUNT)
-
-
 def can_grant(stock: Stock, demand: Demand) -> bool:
-    return demand.is_plain or spaces_in(stock, demand) > 0
+    return demand.is_plain or all(spaces_by(aspect, stock, demand) for aspect in demand.aspects)
 
 
 def grant_from(stock: Stock, demand: Demand, seed: str) -> Grant | None:
