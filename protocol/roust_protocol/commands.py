@@ -58,7 +58,7 @@ class DispatchJob(Message, frozen=True):
 
     job: JobKey
     payload: bytes = b""
-    meta: Labels = {}
+    meta: dict[str, str] = {}  # bounded with the child
     idempotency_token: Text = ""  # while a child with this token exists, no second one is made
     id_prefix: Text = ""
     priority: Annotated[int, Meta(ge=1, le=100)] | None = None
