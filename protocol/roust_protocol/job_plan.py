@@ -7,7 +7,7 @@ from msgspec import Struct
 from roust_protocol.diffs import Diff
 from roust_protocol.model.job import GroupKey, JobKey
 from roust_protocol.reasons import Reason
-from roust_protocol.waits import AwaitingJob, NextLaunch, NoRoom, Wait
+from roust_protocol.waits import AwaitingJob, NextLaunch, NoRoom, Paced, Sparing, Wait
 
 MAX_MOVES = 1000  # in each list of a plan. Its counts are of all
 
@@ -56,8 +56,9 @@ class JobPlan(Struct, frozen=True, kw_only=True):
 
     @property
     def changes_allocs(self) -> bool:
-        """Some would be started or stopped, now or when there is room."""
-        return any(g.place or g.replace or g.stop or g.no_room for g in self.groups.values())
+        """Some would be started or stopped, now or once nothing stands in the way."""
+        is_held_up = any(isinstance(wait, NoRoom | Paced | Sparing) for wait in self.waits)
+        return is_held_up or any(group.place or group.replace or group.stop for group in self.groups.values())
 
     @property
     def no_room(self) -> list[NoRoom]:

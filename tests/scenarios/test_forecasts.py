@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from roust import Affinity, Constraint, Inventory, Job, Network, Port, Spread, Update
+from roust import Affinity, Alloc, Constraint, Inventory, Job, Network, Port, Spread, Update
 from roust_protocol.reasons import Preempted
 from tests.sim.jobs import group, task
 
@@ -76,6 +76,23 @@ def what_was_foreseen(plan):
     )
 
 
+def exits_raced(sim, since):
+    """Allocs were stopping on two nodes at once. Which is the first to have room decides where others go."""
+    stopping = {}
+    for at, decision, _ in sim.promises.history:
+        for alloc in decision.changes if at >= since else ():
+            if isinstance(alloc, Alloc):
+                stopping[alloc.id] = alloc.live and alloc.stopped_because and alloc.node
+        if len(set(filter(None, stopping.values()))) > 1:
+            return True
+    return False
+
+
+def gist(waits):
+    """The amounts in a wait for room are those of the last look."""
+    return [(type(wait), wait.group, getattr(wait, "missing", None)) for wait in waits]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_a_plan_foresees_what_running_the_job_does(sim, seed):
     rng, stored = random.Random(seed), {}
@@ -87,12 +104,15 @@ def test_a_plan_foresees_what_running_the_job_does(sim, seed):
     for _ in range(10):
         name = rng.choice(list(_TYPES))
         job = stored[name] = next_version(rng, name, stored.get(name))
-        before, plan = meant_to_run(sim), sim.client.plan(job)
+        began, before, plan = sim.now, meant_to_run(sim), sim.client.plan(job)
         outcome = sim.client.run_job(job, check_index=plan.check_index)
         sim.settle(quiet=35 if "logs" in stored else 12)
 
-        assert what_was_foreseen(plan) == what_happened(sim, job.key, before)
-        assert (plan.version, plan.waits, plan.caveats) == (outcome.version, sim.waits(name), [])
+        foreseen, happened = what_was_foreseen(plan), what_happened(sim, job.key, before)
+        assert foreseen[1:] == happened[1:]
+        assert foreseen[0] == happened[0] or exits_raced(sim, began)
+        assert (plan.version, plan.caveats) == (outcome.version, [])
+        assert gist(plan.waits) == gist(sim.waits(name))
         running = Counter(alloc.group for alloc in meant_to_run(sim).values() if alloc.job == job.key)
         assert running == Counter(
             {n: g.place + g.update + g.replace + g.keep for n, g in plan.groups.items()}

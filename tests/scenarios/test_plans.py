@@ -17,7 +17,7 @@ from roust_server.leader.agenda import Agenda
 from roust_server.leader.calls import Call
 from roust_server.state.state import State
 from tests.sim.cluster import SETTINGS
-from tests.sim.jobs import batch, group, service, system
+from tests.sim.jobs import NO_RESCHEDULES, NO_RESTARTS, batch, group, service, system
 from tests.sim.test_forks import contents
 
 
@@ -88,6 +88,15 @@ def test_a_plan_made_partway_through_an_update_shows_the_rest_of_it(sim):
     sim.client.run_job(job := service("web", 4, env={"V": 2}))
     sim.run_until(lambda: sim.allocs("web", version=1))
     assert sim.client.plan(job).groups == {"g": GroupPlan(replace=3, keep=1)}
+
+
+def test_an_alloc_that_has_failed_for_good_is_not_supposed_to_recover(sim):
+    sim.join("n1", "n2")
+    run(sim, service("web", 2, restart=NO_RESTARTS, reschedule=NO_RESCHEDULES))
+    sim.crash_task(sim.allocs("web")[0])
+    sim.settle()
+    plan = sim.client.plan(service("web", 2, restart=NO_RESTARTS, reschedule=NO_RESCHEDULES))
+    assert (plan.groups, plan.changes_allocs) == ({"g": GroupPlan(keep=1)}, False)
 
 
 def test_room_that_a_more_urgent_job_is_waiting_for_is_not_promised(sim):
