@@ -108,6 +108,20 @@ def test_a_job_that_was_stopped_or_has_finished_waits_again(sim):
     assert sim.running("web") and len(sim.ever_ran("report")) == 2
 
 
+def test_a_stop_stands_though_the_job_is_run_again_in_the_same_round(sim):
+    given(sim, service("web"))
+    sim.settle()
+    leader = sim.leader
+    sim.freeze(leader)
+    sim.operator.spawn(sim.async_client.stop_job("web"))
+    sim.run_for(0.1)
+    sim.operator.spawn(sim.async_client.run_job(after(service("web"), "setup")))
+    sim.run_for(0.1)
+    sim.thaw(leader)
+    sim.settle()
+    assert sim.client.job("web").version == 1 and not sim.running()
+
+
 def test_a_restore_does_not_hold_a_job_that_has_been_released_since(sim):
     given(sim, after(service("web", **FRAGILE), "setup"))
     backup = sim.client.backup()

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 from msgspec.structs import replace
 
-from roust import Periodic, Refused
+from roust import Disconnect, Periodic, Refused
 from roust_protocol.waits import AwaitingJob, NextLaunch
 from tests.sim import loop
 from tests.sim.cluster import Sim
@@ -118,6 +118,18 @@ def test_a_stopped_run_is_not_overlapped_until_its_processes_have_exited(sim, pu
     assert runs(sim) == [60, 180]
 
 
+def test_a_run_on_a_cut_off_node_is_not_overlapped_while_it_may_not_be_replaced(sim):
+    job = batch("tick", takes=100, disconnect=Disconnect(lost_after=3600, replace=False))
+    given(sim, replace(job, periodic=Periodic(cron=EVERY_MINUTE, prohibit_overlap=True)))
+    run_to(sim, 70)
+    sim.join("n2")
+    sim.partition("n1")
+    run_to(sim, 190)
+    sim.mend("n1")
+    run_to(sim, 245)
+    assert runs(sim) == [60, 240]
+
+
 def test_a_run_that_waits_for_room_is_not_joined_by_others(sim):
     sim.client.run_job(periodic(prohibit_overlap=True))
     run_to(sim, 190)
@@ -134,6 +146,31 @@ def test_a_restore_repeats_no_launch_and_overlaps_no_run(sim):
     run_to(sim, 250)
     assert runs(sim, "long") == [60, 240]
     assert not any(job.held for job in sim.client.jobs())
+
+
+def test_a_restore_makes_up_for_nothing_though_no_node_remembers_the_launch(sim):
+    sim.client.run_job(periodic())
+    backup = sim.client.backup()
+    sim.join("n1")
+    run_to(sim, 70)
+    sim.cut_power("n1")
+    sim.restore(backup)
+    sim.join("n2")
+    run_to(sim, 130)
+    assert runs(sim) == [60, 120]
+
+
+def test_launches_resume_once_a_clock_that_was_far_ahead_is_set_right(sim):
+    given(sim, periodic())
+    for at, wrong_by in ((20, 10 * 86400), (30, 0)):
+        run_to(sim, at)
+        kill_servers(sim)
+        for server in sim.servers:
+            sim.restart_with_clock(server, wrong_by)
+    run_to(sim, 130)
+    assert runs(sim) == [60, 120]
+    assert [len(sim.allocs(child.key.id)) for child in sim.client.job_children("tick")] == [1, 1]
+    assert sim.client.job("tick/periodic-1800000060").submitted_at > loop.EPOCH + 86400
 
 
 def test_a_forced_launch_leaves_the_schedule_alone_and_warns_of_overlap(sim):

@@ -16,6 +16,7 @@ from roust_protocol.errors import did_you_mean, quoted
 from roust_protocol.model.job import Periodic
 
 MAX_LINE = 256  # characters
+MAX_WORKDAYS = 4  # in a line; each is a search of its own
 YEARS = range(1970, 2100)
 
 _SHORTHANDS = {
@@ -116,6 +117,10 @@ def _patterns(line: str) -> tuple[_Pattern, ...]:
     weekday = re.sub(r"(?<=[1-6])-0\b", "-7", _numbered(weekday, _WEEKDAYS, 0))  # sat-sun
     workdays = {int(found[1]) for term in day.split(",") if (found := _WORKDAY_TERM.fullmatch(term))}
     plain_days = ",".join(term for term in day.split(",") if not _WORKDAY_TERM.fullmatch(term))
+    if len(workdays) > MAX_WORKDAYS:
+        raise BadSchedule(f"it has more than {MAX_WORKDAYS} days with W", "split it into several crons")
+    for near in workdays:  # one that no month has would be looked for in every year
+        _checked("0", "0", "0", str(near), month, "*")
     ways = [(f"{max(1, near - 2)}-{min(31, near + 2)}", "*", near) for near in workdays]
     if weekday != "*":
         ways.append(("*", weekday, 0))

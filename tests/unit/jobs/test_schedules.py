@@ -100,6 +100,8 @@ def periodic(body):
         (periodic('cron = "0 0 3 * * mon"'), "for seconds, write seven fields"),
         (periodic('cron = "0 0 30 2 *"'), "none of its months has such a day"),
         (periodic('cron = "0 0 29 2 * 2027"'), "matches no date"),
+        (periodic('cron = "0 0 31W 2 *"'), "none of its months has such a day"),
+        (periodic('cron = "0 0 1W,2W,3W,4W,5W * *"'), "more than 4 days with W"),
         (periodic('cron = "@reboot"'), "there is no such shorthand"),
         (periodic('cron = "@daily"\ntime_zone = "Europe/Berln"'), 'did you mean "Europe/Berlin"?'),
         (periodic('cron = "@daily"\ntime_zone = "../../x"'), ':6: "../../x" is not a time zone'),
