@@ -40,8 +40,8 @@ class Desk:
         body = PlanJob(RunJob(job))
         self.plans.hear(Call("operator", reply or request, Request(request, body)), body.run, self.now)
 
-    def round(self):
-        return {sent.subject: sent.message for sent in self.plans.outgoing(self.now)}
+    def round(self, is_busy=False):
+        return {sent.subject: sent.message for sent in self.plans.outgoing(self.now, is_busy)}
 
     def finish(self):
         answers = {}
@@ -224,6 +224,12 @@ def test_a_big_plan_goes_in_slices_and_a_small_one_passes_it(sim):
     assert list(answers := desk.finish()) == ["second try"]
     desk.ask("big", service("big", 300), reply="third try")
     assert desk.round() == {"third try": answers["second try"]}
+
+
+def test_plans_give_way_to_other_answers_but_do_not_starve(sim):
+    desk = Desk(sim)
+    desk.ask("small", service("small"))
+    assert [list(desk.round(is_busy=True)) for _ in range(2)] == [[], ["small"]]
 
 
 def test_only_so_many_plans_run_or_wait_and_none_outlives_its_client(sim, monkeypatch):

@@ -53,6 +53,13 @@ class ClientDesk:
             self._queries.hear(call, body, now)
 
     def outgoing(self, now: float) -> Iterator[Outgoing]:
+        is_busy = False
+        for message in self._answers(now):
+            is_busy = True
+            yield message
+        yield from self._plans.outgoing(now, is_busy)
+
+    def _answers(self, now: float) -> Iterator[Outgoing]:
         errands, commands, self._errands, self._commands = self._errands, self._commands, [], []
         self._backups.drop_abandoned(now)
         for call, actor in commands:
@@ -63,7 +70,6 @@ class ClientDesk:
         for call in errands:
             yield self._attempt(call, partial(self._run_errand, call, now))
         yield from self._queries.outgoing(now)
-        yield from self._plans.outgoing(now)
 
     def _obey(self, call: Call, command: Command, now: float) -> str | Denied:
         try:

@@ -44,6 +44,7 @@ class PlanDesk:
         self._running: dict[_Key, _Running] = {}
         self._answers: dict[_Key, Answer] = {}
         self._ready: list[Outgoing] = []
+        self._gave_way = False
 
     def hear(self, call: Call, run: RunJob, now: float) -> None:
         key = call.token, call.request.id
@@ -61,7 +62,7 @@ class PlanDesk:
     def next_time(self, now: float) -> float:
         return now if self._asked else inf
 
-    def outgoing(self, now: float) -> Iterator[Outgoing]:
+    def outgoing(self, now: float, is_busy: bool) -> Iterator[Outgoing]:
         """Call this only when all of the state is acknowledged.
 
         The oldest plan gets a slice, and so does the next that has yet to begin: a small one needs no more.
@@ -70,6 +71,10 @@ class PlanDesk:
         yield from ready
         for key in [key for key, asked in self._asked.items() if now - asked.heard_at > _ABANDONED_AFTER]:
             self._drop(key)
+        # A busy round's other answers would not leave until the slice was done. Only every second gives way.
+        self._gave_way = is_busy and not self._gave_way
+        if self._gave_way:
+            return
         oldest = next(iter(self._running), None)
         newcomer = next((key for key in self._asked if key not in self._running), None)
         for turn in (newcomer if len(self._running) < MAX_RUNNING else None, oldest):
