@@ -1,5 +1,8 @@
 """Random faults. Each undoes itself after a while, and `heal` undoes them all."""
 
+from msgspec.structs import replace
+
+from tests.sim.needs import random_meta
 from tests.sim.network import Weather
 
 SERVER_STEPS = [
@@ -33,6 +36,7 @@ class Faults:
             (0.5, self._kill_servers),
             (2, self._change_weather),
             (2, self._jump_clock),
+            (0 if self._operator.plain else 1, self._relabel),
         ]
         (fault,) = self._rng.choices([fault for _, fault in faults], [weight for weight, _ in faults])
         fault()
@@ -100,6 +104,12 @@ class Faults:
 
     def _restart_agent(self):
         self._for_a_while(self._sim.terminate, self._sim.start, self._node())
+
+    def _relabel(self):
+        machine = self._sim.machines[name := self._node()]
+        known = machine.fingerprint
+        machine.fingerprint = replace(known, meta=random_meta(self._rng), revision=known.revision + 1)
+        self._for_a_while(self._sim.kill, self._sim.start, name)
 
     def _kill_keeper(self):
         self._sim.machines[self._node()].lose_keeper()

@@ -19,7 +19,10 @@ from roust_server.log.lock import LockValue
 from roust_server.state.changes import RemoveDrain, RemoveJob
 from roust_server.state.lookup import group_of
 from tests.sim.jobs import work_of
+from tests.sim.launch_promises import LaunchPromises
 from tests.sim.loop import EPOCH
+from tests.sim.needs import suits
+from tests.sim.placement_promises import PlacementPromises
 from tests.sim.recovery_promises import RecoveryPromises
 from tests.sim.time_promise import TimePromise
 
@@ -37,6 +40,8 @@ class Promises:
         self.agent_absent_at = {}
         self.rare = Counter()
         self.recovery = RecoveryPromises(self, machines)
+        self.placement = PlacementPromises(self)
+        self.launches = LaunchPromises(self)
         self.time = TimePromise(self, loop)
         self._loop, self._machines, self._timings = loop, machines, timings
         self._last_index_of = {}  # by the nonce of the epoch
@@ -56,6 +61,7 @@ class Promises:
         self._writer = None
         self._obeyed = set(seed_state.receipts)
         self._done_slots = {}
+        self.launches.history_begins()
         self._may_force = {
             drain.node: 0 if drain.forced else drain.deadline or float("inf")
             for drain in seed_state.drains.values()
@@ -84,6 +90,7 @@ class Promises:
             self._check_commands(decision)
             self._check_drains(decision)
             self.recovery.decision_landing(decision)
+            self.launches.decision_landing(decision)
             truth.apply(decision.moment.index, decision.changes)
             self._last_index_of[truth.lineage.terms[truth.cluster.epoch].nonce] = truth.index
             self.history.append((self._loop.now, decision, before))
@@ -143,7 +150,11 @@ class Promises:
                     allowed = decision.moment.now >= self._may_force.get(change.node, float("inf"))
                     self.check(allowed, "only --force or an expired deadline passes the queue")
                 if old and old.turn == "queued" != change.turn:
-                    ahead = [d for d in drains.values() if d.ticket < change.ticket and not d.forced]
+                    ahead = [
+                        d
+                        for d in drains.values()
+                        if d.pool == change.pool and d.ticket < change.ticket and not d.forced
+                    ]
                     self.check(not ahead, "drains take their turns in order")
                 if old and old.turn != "held" == change.turn:
                     self.check(self._lock_names(change), "a turn is granted only once the lock names it")
@@ -164,7 +175,8 @@ class Promises:
                     all(may_stay and job.type == "system" for job in jobs),
                     "a drain is complete only when all has exited",
                 )
-        self.check(sum(drain.turn != "queued" for drain in drains.values()) <= 1, "one node drains at a time")
+        turns = Counter(drain.pool for drain in drains.values() if drain.turn != "queued")
+        self.check(max(turns.values(), default=0) <= 1, "one node of a pool drains at a time")
 
     def _check_recovered(self, drain):
         for baseline in drain.baselines:
@@ -186,12 +198,14 @@ class Promises:
             if (alloc := truth.allocs.get(alloc_id)) is None or alloc.purged:
                 continue
             job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.slot)
-            work = job.head.fresh_from, work_of(group_of(truth, alloc).tasks)
+            work = job.head.fresh_from, work_of(group_of(truth, alloc).tasks), group_of(truth, alloc).networks
+            if old and not old.stopped_because:
+                self.placement.stopped(alloc, old)
             if old is None and isinstance(decision.event, NodeRecalled):
                 if not alloc.next:
                     self._done_slots[slot] = alloc.progress.succeeded and work
             elif old is None:
-                self._check_placement(alloc)
+                self.placement.placed(alloc)
                 self.check(
                     self._done_slots.pop(slot, None) != work, f"{alloc.name} succeeded, and is not run again"
                 )
@@ -209,10 +223,25 @@ class Promises:
                 allocs = self.truth.jobs[version.spec.key].allocs.values()
                 healthy = Counter(a.group for a in allocs if a.available and a.version == version.version)
                 self.check(
-                    version.spec.per_node
-                    or all(healthy[group.name] >= group.count for group in version.spec.groups),
+                    all(
+                        healthy[group.name] >= self._wanted(version.spec, group)
+                        for group in version.spec.groups
+                    ),
                     "a version is stable only once every group is healthy on it",
                 )
+
+    def _wanted(self, job, group):
+        if not job.per_node:
+            return group.count
+        usable = (node for node in self.truth.nodes.values() if node.status == "ready" and node.eligible)
+        placed = {
+            alloc.node
+            for alloc in self.truth.jobs[job.key].allocs.values()
+            if alloc.group == group.name and not alloc.dismissed
+        }
+        return group.count * sum(
+            node.name in placed and suits(job, group, node.fingerprint) for node in usable
+        )
 
     def _check_health(self, alloc):
         first = next(task for task in self.tasks if task.launch.run.alloc == alloc.id)
@@ -221,18 +250,6 @@ class Promises:
         self.check(
             self._loop.now - first.started >= rule.min_healthy_time, f"{alloc.name} has proved its health"
         )
-
-    def _check_placement(self, alloc):
-        node = self.truth.nodes[alloc.node]
-        held = [a.claim for a in self.truth.allocs.values() if a.node == node.name and a.exited_at is None]
-        self.check(
-            sum(held, Amounts()).fits_in(node.fingerprint.capacity), f"{node.name} is not overcommitted"
-        )
-        self.check(
-            node.status == "ready" and node.eligible, "work goes only to nodes that are ready and eligible"
-        )
-        previous = self.truth.allocs.get(alloc.previous)
-        self.check(not (previous and previous.live), "a replacement waits for its predecessor's exit")
 
     def _check_budget(self, job, alloc, before):
         cause, group = alloc.stopped_because, job.spec.group(alloc.group)
@@ -302,9 +319,12 @@ class Promises:
             elif other.ended is None and other.slot == task.slot and other.node != task.node:
                 self._check_self_stop(other, task)
         self.tasks.append(task)
+        self.placement.task_started(machine, task)
         used = Counter()
         for other in machine.running.values():
-            used.update(cpu=other.launch.task.resources.cpu, memory=other.launch.task.resources.memory)
+            resources = other.launch.task.resources
+            cpu = resources.cores * machine.fingerprint.inventory.core_mhz or resources.cpu
+            used.update(cpu=cpu, memory=resources.memory)
         self.check(
             Amounts(**used).fits_in(machine.fingerprint.capacity), f"{machine.name} runs no more than it has"
         )

@@ -5,7 +5,15 @@ import msgspec
 from roust_agent.core.node import Memory
 from roust_protocol.commands import RevertJob, RunJob, ScaleJob, StopJob
 from roust_protocol.model.records import Alloc, Node, Ruling
-from roust_protocol.reasons import Displaced, Migrating, NodeLost, NodeReturned, Requested
+from roust_protocol.reasons import (
+    Displaced,
+    Migrating,
+    NodeLost,
+    NodeReturned,
+    NodeUnsuited,
+    Preempted,
+    Requested,
+)
 from roust_server.events import CollectionDue, DrainsDue, EvaluationDue, NodeFellSilent, NodeRecalled
 
 
@@ -86,7 +94,7 @@ class RecoveryPromises:
                 t.slot == task.slot and t.launch.run.alloc != alloc.id for t in self._promises.tasks
             )
         else:
-            had_cause = isinstance(cause, Migrating | Requested)
+            had_cause = isinstance(cause, Migrating | Requested | Preempted | NodeUnsuited)
         self._check(
             had_cause, f"a restore or an old copy stops no wanted task, such as {task.name} ({cause})"
         )

@@ -10,6 +10,7 @@ from roust_protocol.timings import Timings
 from roust_server.settings import Settings
 from tests.sim.cluster import Sim
 from tests.sim.faults import Faults
+from tests.sim.needs import random_node
 from tests.sim.replay import decide_again
 from tests.sim.settling import demand_settling
 from tests.sim.workload import Operator
@@ -24,6 +25,11 @@ RARE_PATHS = (
     "adoption",
     "node ahead",
     "wrong clock overruled",
+    "grant",
+    "preemption",
+    "periodic launch",
+    "dispatch",
+    "release",
 )
 
 # Garbage is collected within a run. Receipts still outlast a client's patience and a frozen leader's backlog.
@@ -49,7 +55,7 @@ def run_seed(seed, after=lambda sim: None):
     )
     with contextlib.closing(Sim(seed, settings, servers=shape.choice([1, 2, 2, 3]))) as sim:
         try:
-            operator = Operator(sim)
+            operator = Operator(sim, plain=seed % 3 == 0)
             _storm(sim, operator, loses_history=shape.random() < 0.4)
             demand_settling(sim, operator)
         except BaseException as error:
@@ -72,7 +78,11 @@ def _storm(sim, operator, loses_history):
     sim.skews |= {name: rng.uniform(-1, 1) for name in sim.servers} | {
         n: rng.uniform(-300, 300) for n in nodes
     }
-    sim.join(*nodes, cpu=2000, memory=rng.choice([1200, 2400, 4800]), wait=False)
+    memory = rng.choice([1200, 2400, 4800 if operator.plain else 1600])
+    for number, name in enumerate(nodes, 1):
+        sim.join(
+            name, cpu=2000, memory=memory, wait=False, **({} if operator.plain else random_node(rng, number))
+        )
     operator.submit_all()
     share_of_faults = rng.choice([0.2, 0.5, 0.7])
     while sim.now < _STORM * (2 if loses_history else 1):

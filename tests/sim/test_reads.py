@@ -39,7 +39,8 @@ def questions(state):
     yield from (q.ListNamespaces(), q.GetNamespace("spare"), q.GetAlloc("default", "web.a[0]"))
     for kind in (q.ListJobs, q.PageJobs, q.PageAllocs, q.PageEvaluations, q.PageRollouts):
         yield from (kind("default"), kind("*"))
-    for job in ("web", "api", "work"):
+    yield from (q.GetScheduling(), q.ListNodePools(), q.GetNodePool("edge"))
+    for job in ("web", "api", "work", "logs", "setup", "cron", "call"):
         yield from (kind(JobKey("default", job)) for kind in q.AboutJob.__args__)
         yield from (q.PageAllocs("default", job), q.PageEvaluations("default", job))
     for node in ("n1", node_id("n2")):

@@ -4,30 +4,23 @@ import contextlib
 
 from msgspec.structs import replace
 
-from roust import Disconnect, Job, Migrate, Restart, RoustError, Update
-from tests.sim.jobs import QUICK_RESCHEDULES, group, task
-
-_DISCONNECTS = [
-    Disconnect(),
-    Disconnect(),
-    Disconnect(lost_after=25),
-    Disconnect(lost_after=60, reconcile="keep_original"),
-    Disconnect(lost_after=60, reconcile="keep_replacement"),
-    Disconnect(lost_after=60, reconcile="longest_running"),
-    Disconnect(replace=False),
-    Disconnect(stop_on_client_after=10),
-]
+from roust import RoustError
+from tests.sim.random_jobs import RandomJobs
 
 
 class Operator:
-    def __init__(self, sim):
+    def __init__(self, sim, plain):
         self._sim = sim
         self._rng = sim.rng
         self._client = sim.async_client
-        self._jobs = {name: self._new_job(name) for name in ("web", "api", "work")}
+        self.plain = plain
+        self._random_jobs = RandomJobs(sim.rng, plain)
+        self._jobs = self._random_jobs.first()
         self.backups = []
 
     def submit_all(self):
+        if not self.plain:
+            self._send(self._configure())
         for job in self._jobs.values():
             self._send(self._client.run_job(job))
 
@@ -56,6 +49,7 @@ class Operator:
             (1, lambda: client.collect_garbage()),
             (0.3, lambda: client.apply_namespace("spare")),
             (0.3, lambda: client.delete_namespace("spare")),
+            *(() if self.plain else self._further_actions(name, node)),
         ]
         (action,) = rng.choices([action for _, action in actions], [weight for weight, _ in actions])
         self._send(action())
@@ -75,8 +69,20 @@ class Operator:
 
     def end_holds(self):
         for key, job in list(self._sim.truth.jobs.items()):
-            if job.head.held:
+            if job.head.held and job.spec.parent:
+                self._sim.client.stop_job(key.id)
+            elif job.head.held:
                 self._sim.client.run_job(self._jobs[key.id])
+
+    def end_launches(self):
+        """Returns whether there were any to end."""
+        if "cron" not in self._jobs:
+            return False
+        job, known = self._jobs["cron"], self._sim.truth.jobs.get(self._jobs["cron"].key)
+        self._jobs["cron"] = replace(job, periodic=replace(job.periodic, enabled=False))
+        if is_launching := known and known.spec.periodic.enabled and not self._sim.truth.cluster.recovering:
+            self._send(self._client.run_job(self._jobs["cron"]))
+        return is_launching
 
     def drain_any(self):
         self._send(self._client.drain_node(self._rng.choice(list(self._sim.machines))))
@@ -88,61 +94,28 @@ class Operator:
 
         self._sim.operator.spawn(patiently())
 
-    def _new_job(self, name):
-        is_batch = name == "work"
-        groups = tuple(self._new_group(label, is_batch) for label in "ab"[: self._rng.choice([1, 1, 2])])
-        return Job(
-            id=name,
-            type="batch" if is_batch else "service",
-            priority=self._rng.choice([50, 70]),
-            groups=groups,
-        )
-
-    def _new_group(self, name, is_batch):
-        rng = self._rng
-        tasks = tuple(self._new_task(label, is_batch) for label in "xy"[: rng.choice([1, 1, 2])])
-        pace = {
-            "update": Update(max_parallel=rng.randint(0, 2), min_healthy_time=rng.choice([0, 1, 4])),
-            "migrate": Migrate(max_parallel=rng.randint(1, 2), min_healthy_time=rng.choice([0, 1, 4])),
-            "reschedule": QUICK_RESCHEDULES,
-        }
-        restart = Restart(attempts=rng.randint(0, 2), delay=1, interval=3600 if is_batch else 30)
-        options = {} if is_batch else pace
-        return group(
-            name,
-            rng.randint(1, 4),
-            tasks=tasks,
-            restart=restart,
-            disconnect=rng.choice(_DISCONNECTS),
-            **options,
-        )
-
-    def _new_task(self, name, is_batch):
-        rng = self._rng
-        env = {"STOP": rng.choice([0.01, 0.01, 2, 30]), "VERSION": 0}
-        if is_batch:
-            env |= {"RUN": rng.choice([0.5, 6, 20]), "EXIT": rng.choice([0, 0, 0, 0, 3])}
-        return task(name, cpu=rng.choice([100, 300]), memory=rng.choice([100, 200, 400]), env=env)
-
     def _changed(self, name):
-        rng, job = self._rng, self._jobs[name]
-        first, *others = job.groups
-        if rng.random() < 0.2:
-            others = [] if others else [self._new_group("b", job.type == "batch")]
-        elif rng.random() < 0.15:
-            first = replace(first, disconnect=rng.choice(_DISCONNECTS))
-        elif rng.random() < 0.15:
-            first = replace(
-                first, tasks=tuple(replace(t, kill_timeout=rng.choice([1, 12])) for t in first.tasks)
-            )
-        elif rng.random() < 0.2:
-            job = replace(job, priority=rng.randint(1, 100))
-        else:
-            old = first.tasks[0]
-            resources = replace(old.resources, memory=rng.choice([100, 200, 400]))
-            new = replace(
-                old, env=old.env | {"VERSION": str(int(old.env["VERSION"]) + 1)}, resources=resources
-            )
-            first = replace(first, tasks=(new, *first.tasks[1:]))
-        self._jobs[name] = replace(job, groups=(first, *others))
+        self._jobs[name] = self._random_jobs.changed(self._jobs[name])
         return self._jobs[name]
+
+    def _further_actions(self, name, node):
+        rng, client = self._rng, self._client
+        children = [key.id for key, job in self._sim.truth.jobs.items() if job.spec.parent] or ["none"]
+        return [
+            (2, lambda: client.plan(self._random_jobs.changed(self._jobs[name]))),
+            (1, self._configure),
+            (1, lambda: client.drain_node(node, ignore_system=True)),
+            (0.5, lambda: client.stop_job(rng.choice(children), purge=rng.random() < 0.5)),
+            (("cron" in self._jobs) * 1, lambda: client.force_launch("cron")),
+            (
+                ("call" in self._jobs) * 3,
+                lambda: client.dispatch_job("call", b"x", idempotency_token=rng.choice(["", "once"])),
+            ),
+        ]
+
+    def _configure(self):
+        rng = self._rng
+        preempts = {kind: rng.random() < 0.75 for kind in ("service", "batch", "system", "sysbatch")}
+        return self._client.configure_scheduling(
+            algorithm=rng.choice(["binpack", "spread"]), preempts=preempts
+        )
