@@ -59,6 +59,9 @@ class Resources(Block, frozen=True, kw_only=True):
     memory_max: Annotated[int, Field(json="MemoryMaxMB", minimum=-1)] = 0
     devices: Annotated[tuple[Device, ...], Field(hcl="device")] = ()
     disk: Annotated[int, Field(json="DiskMB", never="set the group's ephemeral_disk.size")] = 0
-    networks: Annotated[tuple[Network, ...], Field(hcl="network", never="give the task its port in env")] = ()
+    networks: Annotated[
+        tuple[Network, ...],
+        Field(hcl="network", never="move the network block to the group, and drop its mbits"),
+    ] = ()
     numa: Annotated[Any, Field(json="NUMA", never="start the command through numactl")] = None
     secrets: Annotated[int, Field(json="SecretsMB", never="remove it")] = 0
