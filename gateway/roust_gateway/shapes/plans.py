@@ -23,8 +23,8 @@ _UPDATES = {
 
 
 def job_plan(plan: JobPlan, with_diff: bool, index: int) -> Json:
-    causes = (move.because for move in plan.preemptions)
-    victims = Counter(c.by.name for c in causes if isinstance(c, Preempted) and c.by.job == plan.job)
+    evictors = (move.because.by for move in plan.preemptions if isinstance(move.because, Preempted))
+    victims = Counter(by.name for by in evictors if by and by.job == plan.job)
     desired = {name: _desired(plan, name, group, victims[name]) for name, group in plan.groups.items()}
     launch = plan.next_launch and datetime.fromtimestamp(plan.next_launch, UTC)
     return {

@@ -12,7 +12,7 @@ from roust_protocol.job_plan import MAX_MOVES, GroupPlan, JobPlan, Move
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.members import Token
 from roust_protocol.model.receipts import Outcome
-from roust_protocol.reasons import Preempted, Rechecked, counted
+from roust_protocol.reasons import Rechecked, counted
 from roust_protocol.waits import AwaitingJob, Hidden, NoRoom, Wait
 from roust_server.events import Commanded, EvaluationDue
 from roust_server.forecast.moves import move_of
@@ -93,19 +93,18 @@ class _Tally:
             if move.action == "preempt":  # by a job that was waiting for the chance
                 move = replace(move, action="replace" if move.to else "stop")
             self._counts[move.group.name][move.action] += 1
-            self._list(self.moves, move)
+            _list(self.moves, move)
         elif move.action == "preempt":
             self.preempted += 1
             if _may_read(self._asker, move.group.job):
-                self._list(self.preemptions, move)
+                _list(self.preemptions, move)
             else:
                 self.hidden += 1
 
-    def _list(self, moves: list[Move], move: Move) -> None:
-        if len(moves) < MAX_MOVES:
-            by = move.because.by.job if isinstance(move.because, Preempted) else self._key
-            is_known = by == self._key or _may_read(self._asker, by)
-            moves.append(move if is_known else replace(move, because=Rechecked()))
+
+def _list(moves: list[Move], move: Move) -> None:
+    if len(moves) < MAX_MOVES:
+        moves.append(move)
 
 
 def _caveats(forecast: Forecast, tally: _Tally, may_read: bool) -> Iterator[str]:
