@@ -159,10 +159,12 @@ class NotRescheduled(_Reason, frozen=True):
 
 
 class Preempted(_Reason, frozen=True):
-    by: GroupKey
+    by: GroupKey | None  # None if it is of another namespace, whose names are not for this one's readers
     priority: int
 
     def __str__(self) -> str:
+        if self.by is None:
+            return f"preempted for work of priority {self.priority} in another namespace"
         return f"preempted for {self.by}, which has priority {self.priority}"
 
 

@@ -148,6 +148,19 @@ def test_a_held_job_is_never_a_victim(sim):
     assert running(sim) == {"high": 1}
 
 
+def test_a_victim_does_not_learn_the_name_of_a_job_in_another_namespace(sim):
+    sim.join("n1", memory=1000)
+    sim.client.apply_namespace("other")
+    given(
+        sim, (service("low", memory=900), 20), (replace(service("secret", memory=900), namespace="other"), 90)
+    )
+    assert running(sim) == {"secret": 1}
+    assert (
+        str(sim.allocs("low")[0].stopped_because) == "preempted for work of priority 90 in another namespace"
+    )
+    assert "secret" not in repr((sim.client.job("low"), sim.allocs("low"), sim.client.job_evaluations("low")))
+
+
 # Who goes
 
 
@@ -503,6 +516,20 @@ def test_an_update_keeps_a_node_that_it_has_cleared_while_the_old_alloc_exits_el
     assert [task.node for task in sim.running()] == ["large"] and len(sim.ever_ran("low")) == 1
 
 
+def test_nothing_is_evicted_for_an_update_that_its_constraints_would_still_hold_up(sim):
+    sim.join("n1", memory=1000)
+    given(sim, (service("high", 2, memory=300), 90), (chore("low", memory=400), 20))
+    given(sim, (service("high", 2, memory=400, constraints=APART), 90))
+    assert not evicted(sim)
+
+
+def test_more_and_smaller_allocs_wait_for_the_room_of_those_that_they_replace(sim):
+    sim.join("n1", memory=1000)
+    given(sim, (service("high", memory=600, env=SLOW_TO_STOP), 90), (chore("low", 2, memory=200), 20))
+    given(sim, (service("high", 4, memory=200, env=SLOW_TO_STOP), 90))
+    assert evicted(sim) == {"low": 1} and running(sim) == {"high": 4, "low": 1}
+
+
 # Cost
 
 
@@ -517,10 +544,15 @@ def test_evictions_go_in_slices():
         assert evicted(sim) == {"low": 20} and running(sim) == {"low": 10, "high": 2}
 
 
-@pytest.mark.parametrize("obstacle", ["priority", "no such device", "allowance"])
+@pytest.mark.parametrize("obstacle", ["priority", "no such device", "port", "allowance"])
 def test_the_allocs_of_nodes_that_cannot_help_are_not_read(sim, monkeypatch, obstacle):
-    sim.join(*(f"n{number}" for number in range(12)), memory=1000)
-    given(sim, (service("web", 12, memory=800), 90 if obstacle == "priority" else 20), (chore("low", 12), 20))
+    sim.join(*(f"n{number}" for number in range(12)), memory=1000, inventory=replace(EQUIPPED, devices=()))
+    given(sim, (system("peer", networks=listening(80)), 90))
+    given(
+        sim,
+        (service("web", 12, memory=800), 90 if obstacle == "priority" else 20),
+        (chore("low", 12, networks=listening(81)), 20),
+    )
     if obstacle == "allowance":
         sim.client.restart_alloc("web[0]")
         sim.client.set_eligibility(sim.allocs("web")[0].node, False)
@@ -529,5 +561,6 @@ def test_the_allocs_of_nodes_that_cannot_help_are_not_read(sim, monkeypatch, obs
         preemption.Clearing, "_occupants", lambda c, node: read.add(node) or occupants(c, node)
     )
     devices = (Device(name="gpu"),) if obstacle == "no such device" else ()
-    run(sim, service("high", tasks=using(memory=500, devices=devices)), 90)
-    assert not evicted(sim) and len(read) == (obstacle == "allowance")
+    networks = listening(80) if obstacle == "port" else ()
+    run(sim, service("high", tasks=using(memory=500, devices=devices), networks=networks), 90)
+    assert not evicted(sim) and len(read) == (obstacle in ("port", "allowance"))

@@ -107,7 +107,7 @@ async def signal(call: Call) -> object:
 async def _preemptor_of(call: Call, alloc: Alloc) -> str:
     """It is placed only once its room is free, so no record can name it at the eviction."""
     because, exited_at = alloc.stopped_because, alloc.exited_at
-    if not isinstance(because, Preempted) or exited_at is None:
+    if not isinstance(because, Preempted) or because.by is None or exited_at is None:
         return ""
     with suppress(NotFound, Denied):
         job = because.by.job

@@ -173,7 +173,8 @@ class Agenda:
         self._wake_dependents(alloc.job)
         self._blocked.notice_job(alloc.job)
         if isinstance(alloc.stopped_because, Preempted) and not alloc.live:
-            self._wake(alloc.stopped_because.by.job, AllocEnded(alloc.name, alloc.status), _FIRST)
+            for key in self._blocked.counting_on(alloc.node):
+                self._wake(key, Rechecked(), _FIRST)
         if alloc.exited_at is not None:
             self._blocked.notice_room(alloc.node)
             updating = isinstance(alloc.stopped_because, Updating)

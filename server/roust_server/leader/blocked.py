@@ -1,6 +1,6 @@
 """Jobs that wait for room. It is offered by priority, and then to whoever has gone longest without."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import count
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from roust_protocol.shortfalls import NoRoom
 from roust_protocol.waits import Sparing
 from roust_server.leader.offers import Lines, Offer
 from roust_server.leader.spared import Spared
-from roust_server.leader.wants import Gains, Want, as_bits, has_room, has_room_to_update
+from roust_server.leader.wants import Gains, Want, as_bits, has_room_to_update
 from roust_server.scheduler.distinct import limits_of
 from roust_server.state.clearances import nodes_counted_on
 from roust_server.state.forking import fork_attributes
@@ -85,12 +85,16 @@ class Blocked:
         if self._spared.notice(self._state, key):
             self._offers = None
 
+    def counting_on(self, node: str) -> Iterable[JobKey]:
+        """The jobs that wait for room which is on its way there."""
+        return self._clearing.by_cause.get(node, ())
+
     def stirred(self) -> list[JobKey]:
         """The jobs that had a stake in the nodes which have changed. Ask before each `peek`."""
         if not self._unseen:
             return []
         nodes, self._unseen = self._unseen, {}
-        jobs = [job for node in nodes for job in self._clearing.by_cause.get(node, ())]
+        jobs = [job for node in nodes for job in self.counting_on(node)]
         for key in self._updating:
             if any(has_room_to_update(self._state, *update, nodes) for update in self._entries[key].updates):
                 jobs.append(key)
@@ -138,7 +142,7 @@ class Blocked:
         if entry.updates:
             self._updating[key] = None
         # Among equals, a job finishes the nodes that it has begun to clear before another begins one.
-        spared = sorted({group for want in entry.wants for group in want.spared})
+        spared = sorted({group for want in entry.wants for group in want.reach.spared})
         self._spared.join(self._state, offer._replace(arrival=0) if entry.clearing else offer, spared)
 
     def _notice_rank(self, key: JobKey) -> None:
@@ -171,20 +175,13 @@ class Blocked:
             return
         for want, line in self._lines.by_cause.items():
             if gains.may_hold(want) and (suited := self._suited_to(want) & gains.bits):
-                yield self._offers_to(want, list(line.values()), gains.likely(want, suited))
+                turns = zip(list(line.values()), gains.openings(want, suited), strict=False)
+                yield (offer for offer, _ in turns)
 
     def _suited_to(self, want: Want) -> int:
         if (suited := self._suited.get(want)) is None:
             suited = self._suited[want] = as_bits(want.needs.suited(self._state.columns))
         return suited
-
-    def _offers_to(self, want: Want, line: list[Offer], nodes: Iterator[str]) -> Iterator[Offer]:
-        waiting = iter(line)
-        for node in nodes:
-            while has_room(self._state, want, node):
-                if (offer := next(waiting, None)) is None:
-                    return
-                yield offer
 
 
 def _description(node: Node) -> tuple[int, Fingerprint]:

@@ -4,17 +4,32 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from roust_protocol.model.job import Amounts, Group, GroupKey, Job
-from roust_protocol.model.records import Alloc
 from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.distinct import Distinct, limits_of
 from roust_server.scheduler.feasibility import Needs
 from roust_server.scheduler.preemption import ceiling_of
-from roust_server.scheduler.vacancy import Vacancy
+from roust_server.scheduler.vacancy import Vacancy, can_grant
 from roust_server.state.columns import Kind, Mask
 from roust_server.state.state import State
+
+
+class Reach(NamedTuple):
+    """Whose room a job could have by preemption."""
+
+    ceiling: int | None  # the highest rank that it may evict
+    spared: frozenset[GroupKey]  # it knows that these cannot lose an alloc, and is told when they can
+
+    def vacancy_on(self, state: State, node: str) -> Vacancy:
+        if self.ceiling is None:
+            return Vacancy.on(state, node)
+        lesser = (alloc for alloc in state.on_node(node) if state.evictable.rank_of(alloc) <= self.ceiling)
+        return Vacancy.on(state, node).without(
+            a for a in lesser if not (a.available and a.group_key in self.spared)
+        )
 
 
 class Want(NamedTuple):
@@ -23,8 +38,7 @@ class Want(NamedTuple):
     priority: int
     demand: Demand
     needs: Needs
-    ceiling: int | None  # the highest rank that it may evict
-    spared: frozenset[GroupKey]  # it knows that these cannot lose an alloc, and is told when they can
+    reach: Reach
     only: GroupKey | None  # the group, if it matters where that already is
 
     @classmethod
@@ -35,7 +49,9 @@ class Want(NamedTuple):
         if for_update and any(limit.attribute for limit in limits):
             limits = ()  # a successor may take the place that its predecessor has under them
         only = GroupKey(job.key, group.name) if job.per_node or limits else None
-        return cls(job.priority, Demand.of(group), Needs.of(job, group), ceiling_of(state, job), spared, only)
+        return cls(
+            job.priority, Demand.of(group), Needs.of(job, group), Reach(ceiling_of(state, job), spared), only
+        )
 
 
 def as_bits(mask: Mask) -> int:
@@ -44,7 +60,7 @@ def as_bits(mask: Mask) -> int:
 
 
 class Gains:
-    """Nodes that may have gained room. Cheap tests come first, and none misses a node that would do."""
+    """Nodes that may have gained room. While it is in use they only lose room, so no failure is repeated."""
 
     def __init__(self, state: State, nodes: Iterable[str]) -> None:
         self._state = state
@@ -53,65 +69,70 @@ class Gains:
         among = np.zeros(len(state.columns.names), dtype=bool)
         among[self._rows] = True
         self.bits = as_bits(among)
-        self._bounds: dict[int | None, tuple[NDArray[np.int64], Amounts]] = {}
+        self._bounds: dict[Reach, NDArray[np.int64]] = {}  # the most room that each node could have
+        self._peaks: dict[Reach, Amounts] = {}  # and that any could
+        self._grantable: dict[tuple[Reach, Demand], Mask] = {}  # False once a node is known not to be
 
     def __bool__(self) -> bool:
         return bool(self._names)
 
     def may_hold(self, want: Want) -> bool:
-        return want.demand.amounts.fits_in(self._bound(want.ceiling)[1])
+        if want.reach not in self._peaks:
+            self._peaks[want.reach] = Amounts(*self._bound(want.reach).max(axis=1).tolist())
+        return want.demand.amounts.fits_in(self._peaks[want.reach])
 
-    def likely(self, want: Want, suited: int) -> Iterator[str]:
-        """Those with a bit in `suited` that have, or could be given, the CPU, memory and disk."""
-        size = len(self._state.columns.names) // 8 + 1
-        suits = np.unpackbits(np.frombuffer(suited.to_bytes(size, "little"), np.uint8), bitorder="little")
-        (cpu, memory, disk), ask = self._bound(want.ceiling)[0], want.demand.amounts
-        fits = suits[self._rows] & (cpu >= ask.cpu) & (memory >= ask.memory) & (disk >= ask.disk)
-        nodes = map(self._names.__getitem__, fits.nonzero()[0].tolist())
-        return self._usable(want.only, nodes) if want.only else nodes
-
-    def _usable(self, key: GroupKey, nodes: Iterator[str]) -> Iterator[str]:
-        job = self._state.jobs.get(key.job)
-        if job is None or (group := job.spec.group(key.name)) is None:
-            return
-        allocs, distinct = job.group(key.name), Distinct(self._state, job.spec)
-        one_each = any(limit.attribute is None for limit in limits_of(job.spec, group))
-        for node in nodes:
-            if job.spec.per_node and not allocs.lacks(node):
-                continue
-            if not (one_each and node in allocs.copies) and distinct.allows(group, node):
+    def openings(self, want: Want, suited: int) -> Iterator[str]:
+        """Each node with a bit in `suited`, again and again for as long as it has room."""
+        state, demand, bound = self._state, want.demand, self._bound(want.reach)
+        named = (want.reach, demand._replace(amounts=Amounts()))
+        grantable = self._grantable.setdefault(named, np.ones(len(self._names), dtype=bool))
+        packed = np.frombuffer(suited.to_bytes(len(state.columns.names) // 8 + 1, "little"), np.uint8)
+        likely = np.unpackbits(packed, bitorder="little")[self._rows] & grantable
+        for room, ask in zip(bound, astuple(demand.amounts), strict=True):
+            likely &= room >= ask
+        places = likely.nonzero()[0].tolist()
+        for place in self._usable(want.only, places) if want.only and places else places:
+            node = self._names[place]
+            while not state.clearances.is_closed(node, want.priority):
+                if not (vacancy := want.reach.vacancy_on(state, node)).fits(demand):
+                    bound[:, place], grantable[place] = (
+                        astuple(vacancy.free),
+                        can_grant(vacancy.stock, demand),
+                    )
+                    break
                 yield node
 
-    def _bound(self, ceiling: int | None) -> tuple[NDArray[np.int64], Amounts]:
-        """The most room that each node could have, and the most that any could."""
-        if ceiling not in self._bounds:
-            room = self._state.columns.free().take(self._rows, axis=1)
-            for _, held in () if ceiling is None else self._state.evictable.up_to(ceiling, self._names):
+    def _usable(self, key: GroupKey, places: list[int]) -> Iterator[int]:
+        job = self._state.jobs[key.job]
+        if (group := job.spec.group(key.name)) is None:
+            return
+        allocs, distinct = job.group(key.name), Distinct(self._state, job.spec)
+        if job.spec.per_node:
+            places = [place for place in places if allocs.lacks(self._names[place])]
+        elif any(limit.attribute is None for limit in limits_of(job.spec, group)):
+            places = [place for place in places if self._names[place] not in allocs.copies]
+        allowed = np.array(places, dtype=np.intp)
+        for quota in distinct.quotas(group) if places else ():
+            allowed = allowed[quota.allowing[self._rows[allowed]]]
+        yield from allowed.tolist()
+
+    def _bound(self, reach: Reach) -> NDArray[np.int64]:
+        if reach not in self._bounds:
+            room = self._bounds[reach] = self._state.columns.free().take(self._rows, axis=1)
+            for _, held in (
+                () if reach.ceiling is None else self._state.evictable.up_to(reach.ceiling, self._names)
+            ):
                 room += held[:3]
-            self._bounds[ceiling] = room, Amounts(*room.max(axis=1).tolist())
-        return self._bounds[ceiling]
-
-
-def has_room(state: State, want: Want, node: str, lent: Iterable[Alloc] = ()) -> bool:
-    """As things stand now. An update is `lent` the room of the allocs that it would replace."""
-    if state.clearances.is_closed(node, want.priority):
-        return False
-    vacancy = Vacancy.on(state, node).without(lent)
-    if vacancy.fits(want.demand):
-        return True
-    if want.ceiling is None:
-        return False
-    within_reach = (alloc for alloc in state.on_node(node) if state.evictable.rank_of(alloc) <= want.ceiling)
-    evictable = (alloc for alloc in within_reach if not (alloc.available and alloc.group_key in want.spared))
-    return vacancy.without(evictable).fits(want.demand)
+        return self._bounds[reach]
 
 
 def has_room_to_update(state: State, key: GroupKey, want: Want, nodes: Mapping[str, None]) -> bool:
-    """On one of the nodes, for an alloc that is there already."""
+    """On one of the nodes, for an alloc that is there already and lends its room."""
     for node in state.jobs[key.job].group(key.name).copies.keys() & nodes.keys():
+        if want.needs.objection_to(state.nodes[node]) or state.clearances.is_closed(node, want.priority):
+            continue
+        vacancy = want.reach.vacancy_on(state, node)
         own = (alloc for alloc in state.on_node(node) if alloc.job == key.job and alloc.group == key.name)
-        if not want.needs.objection_to(state.nodes[node]) and any(
-            has_room(state, want, node, [a]) for a in own
-        ):
+        if any(vacancy.without([alloc]).fits(want.demand) for alloc in own):
             return True
     return False

@@ -60,7 +60,8 @@ def make_room(
     clearing, key = Clearing(plan, group, ceiling, nodes, replacing), plan.key(group)
     clearing.find(wanted)
     for victim in plan.sliced(clearing.victims):
-        plan.put(replace(victim, stopped_because=Preempted(key, plan.spec.priority), asked=()))
+        by = key if victim.job.namespace == key.job.namespace else None
+        plan.put(replace(victim, stopped_because=Preempted(by, plan.spec.priority), asked=()))
     if clearing.nodes:
         own, shared = (
             sorted(set(clearing.nodes) - plan.closed),

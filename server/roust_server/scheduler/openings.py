@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import chain, filterfalse, islice
+from math import ceil
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from roust_protocol.model.job import Group
 from roust_protocol.model.records import Alloc, Slot
@@ -26,7 +27,7 @@ from roust_server.scheduler.gate import make_room
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.reschedule import counted_reschedules, reschedule_time
 from roust_server.scheduler.room import Placed, nodes_to_avoid
-from roust_server.state.group_state import GroupState, Standing, in_order
+from roust_server.state.group_state import STAYING, GroupState, Standing, in_order
 
 _FEW = 100  # to try to place so many costs less than to ask first whether there is room
 
@@ -53,9 +54,21 @@ def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
         if len(placed) == len(batch):
             plan.is_full = plan.has_more = True
             return 0
-    if homeless := missing - len(make_room(plan, group, missing)):
+    never_filled = min(finder.empty_slots, missing)
+    pressing = missing - min(never_filled, _spaces_from_shrinking(plan, group, allocs))
+    if homeless := missing - len(make_room(plan, group, pressing)):
         plan.wait(plan.room.explain(group, homeless))
-    return min(finder.empty_slots, missing)
+    return never_filled
+
+
+def _spaces_from_shrinking(plan: Plan, group: Group, allocs: GroupState) -> int:
+    """The most allocs that an update to smaller ones may yet make room for. Nothing is evicted for those."""
+    spaces = 0.0
+    for version, cohort in allocs.cohorts(*STAYING, Standing.LEAVING):
+        if version != plan.version and (old := plan.job.versions[version].spec.group(group.name)):
+            sizes = zip(astuple(old.ask), astuple(group.ask), strict=True)
+            spaces += len(cohort) * max((was / now - 1 for was, now in sizes if was > now > 0), default=0)
+    return ceil(spaces)
 
 
 def _to_avoid(plan: Plan, opening: Opening) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from roust_protocol.model.records import Alloc
 from roust_protocol.waits import Preempting, Sparing
 from roust_server.scheduler.allowance import is_ailing
 from roust_server.scheduler.demand import Demand
-from roust_server.scheduler.distinct import limits_of
+from roust_server.scheduler.distinct import Distinct, limits_of
 from roust_server.scheduler.feasibility import Needs
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.prospects import Prospects
@@ -145,9 +145,10 @@ class Clearing:
             named[[rows[node] for node in nodes or ()]] = True
             among &= named
         # A successor takes its predecessor's place under distinct_hosts and distinct_property.
-        suited = Needs.of(plan.spec, self._group).open(self._state.columns)
-        for node in self._replacing.keys() - plan.closed:
-            among[rows[node]] = suited[rows[node]]
+        lent = [rows[node] for node in self._replacing.keys() - plan.closed]
+        among[lent] = Needs.of(plan.spec, self._group).open(self._state.columns)[lent]
+        for quota in Distinct(self._state, plan.spec).quotas(self._group) if lent else ():
+            among[lent] &= quota.left[quota.buckets[lent]] >= 0
         return among
 
     def _is_allowed(self, node: str) -> bool:
@@ -211,6 +212,7 @@ class Clearing:
         """All at once if that can be. If not, a few at a time, from groups that can spare one now."""
         demand, allowances = self._demand, self._plan.allowances
         if not would_suffice(vacancy, demand, candidates):
+            self._avoid_port_holders(node, vacancy)
             return None
         admitted = [each for each in candidates if allowances.admits(each.alloc)]
         if len(admitted) == len(candidates) or would_suffice(vacancy, demand, admitted):
@@ -224,6 +226,14 @@ class Clearing:
                 self.spared[alloc.group_key] = alloc.id
                 self._prospects.discount(alloc.group_key)
         return None
+
+    def _avoid_port_holders(self, node: str, vacancy: Vacancy) -> None:
+        for holder in (
+            vacancy.port_holders(self._demand, self._state.on_node(node)) if self._demand.ports else ()
+        ):
+            lends_it = self._replacing and holder.group_key == self._plan.key(self._group)
+            if not lends_it and self._state.evictable.rank_of_job(holder.job) > self._ceiling:
+                self._prospects.avoid(holder.group_key)
 
     def _option(self, node: str, chosen: list[Candidate]) -> _Option:
         victims, priorities = [each.alloc for each in chosen], [each.priority for each in chosen]

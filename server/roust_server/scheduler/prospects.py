@@ -6,10 +6,11 @@ import numpy as np
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
-from roust_protocol.model.job import GroupKey
+from roust_protocol.model.job import Amounts, GroupKey
 from roust_protocol.model.records import Alloc
 from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.grants import Grants
+from roust_server.scheduler.vacancy import Vacancy
 from roust_server.state.columns import Mask
 from roust_server.state.evictable import ASPECTS, UNTOUCHABLE
 from roust_server.state.group_state import STAYING, Standing
@@ -35,7 +36,8 @@ class Prospects:
         ceiling: int,
         replacing: Iterable[Alloc],
     ) -> None:
-        self._state = state
+        self._state, self._demand = state, demand
+        self._port_holders: set[GroupKey] = set()
         self._slack = _slack(state, demand, free)
         for alloc in replacing:
             row = state.columns.rows[alloc.node]
@@ -77,6 +79,19 @@ class Prospects:
         if asks := [astuple(group.ask) for group in specs if group]:
             self._slack[:3] -= np.min(asks, axis=0)[:, None] * healthy
             self._rows = self._rows[(self._slack[:3, self._rows] >= 0).all(axis=0)]
+
+    def avoid(self, holder: GroupKey) -> None:
+        """The group holds a static port that is needed and cannot go, so drop all nodes where it does."""
+        state, job = self._state, self._state.jobs.get(holder.job)
+        if holder in self._port_holders or not job or len(job.group(holder.name).copies) < _WORTH_DISCOUNTING:
+            return
+        self._port_holders.add(holder)
+        taken = [
+            state.columns.rows[alloc.node]
+            for alloc in job.group(holder.name).allocs(*STAYING)
+            if Vacancy(Amounts(), state.holdings.of(alloc.node)).port_holders(self._demand, [alloc])
+        ]
+        self._rows = self._rows[~np.isin(self._rows, taken)]
 
 
 def _slack(state: State, demand: Demand, free: NDArray[np.int64]) -> NDArray[np.int64]:
