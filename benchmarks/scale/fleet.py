@@ -58,6 +58,10 @@ class Fleet:
         self.doomed = doomed  # a tenth of the nodes, in a process of their own
         self.counts: dict[str, int] = {}  # by job
 
+    @property
+    def largest(self) -> str:
+        return max(self.counts, key=self.counts.__getitem__)
+
     async def submit(self, count: int) -> str:
         name = f"job-{len(self.counts)}"
         self.counts[name] = count

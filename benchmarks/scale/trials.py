@@ -39,9 +39,14 @@ async def fill(fleet: Fleet) -> list[Figure]:
     """With 45 jobs that have as many allocs as there are nodes, and one that has five times as many."""
     began = time.monotonic()
     counts = [5 * fleet.size] + [fleet.size] * (_ALLOCS_PER_NODE - 5)
-    for job in [await fleet.submit(count) for count in counts]:
-        await fleet.running(job)
-    return [Figure(f"{sum(counts):,} allocs submitted at once, all running", time.monotonic() - began, "s")]
+    jobs = [await fleet.submit(count) for count in counts]
+    async with _small_jobs_meanwhile(fleet) as waits:
+        for job in jobs:
+            await fleet.running(job)
+    return [
+        Figure(f"{sum(counts):,} allocs submitted in a row, all running", time.monotonic() - began, "s"),
+        _worst("meanwhile", waits),
+    ]
 
 
 async def cost_per_placement(fleet: Fleet) -> list[Figure]:
@@ -93,6 +98,10 @@ async def _small_jobs_meanwhile(fleet: Fleet) -> AsyncIterator[list[float]]:
         ended = True
 
 
+def _worst(when: str, waits: list[float], limit: float | None = None) -> Figure:
+    return Figure(f"A one-alloc job placed {when}, worst of {len(waits)}", max(waits), "s", limit)
+
+
 async def overtake(fleet: Fleet) -> list[Figure]:
     """The first small job goes as soon as the big one is accepted, and more follow until that runs."""
     firsts, others = [], []
@@ -103,10 +112,9 @@ async def overtake(fleet: Fleet) -> list[Figure]:
         firsts.append(waits[0])
         others += waits
         await _purge(fleet, big)
-    name = f"A one-alloc job behind a {fleet.size:,}-alloc job"
     return [
-        Figure(f"{name}, worst of {len(firsts)}", max(firsts), "s", _PROMPTLY),
-        Figure(f"{name} or later in it, worst of {len(others)}", max(others), "s", _PROMPTLY),
+        _worst(f"right behind a {fleet.size:,}-alloc job", firsts, _PROMPTLY),
+        _worst("at any time until that job runs", others, _PROMPTLY),
     ]
 
 
@@ -119,7 +127,7 @@ async def _purge(fleet: Fleet, job: str) -> None:
 
 
 async def snapshot(fleet: Fleet) -> list[Figure]:
-    """Jobs come and go until the log is long enough. The first to be saved may have been cut earlier."""
+    """Big jobs come and go until the log is long enough for another to be saved."""
     saved = len(fleet.scheduler.logged(_SAVED))
     async with _small_jobs_meanwhile(fleet) as waits:
         while len(fleet.scheduler.logged(_SAVED)) == saved:
@@ -128,22 +136,29 @@ async def snapshot(fleet: Fleet) -> list[Figure]:
     return [
         Figure("Snapshots saved", len(fleet.scheduler.logged(_SAVED))),
         Figure("Records in the last", int(records[-1])),
-        Figure(
-            f"A one-alloc job amid big jobs, purges and that snapshot, worst of {len(waits)}", max(waits), "s"
-        ),
+        _worst("amid big jobs, purges and that snapshot", waits),
     ]
 
 
 async def collect(fleet: Fleet) -> list[Figure]:
     async with _small_jobs_meanwhile(fleet) as waits:
         await fleet.client.collect_garbage()
-    return [Figure(f"A one-alloc job during a collection, worst of {len(waits)}", max(waits), "s")]
+    return [_worst("during a collection", waits)]
+
+
+async def purge_largest(fleet: Fleet) -> list[Figure]:
+    """A purge is one decision, however many allocs it stops."""
+    count = fleet.counts[largest := fleet.largest]
+    async with _small_jobs_meanwhile(fleet) as waits:
+        await _purge(fleet, largest)
+    await fleet.run(count)
+    return [_worst(f"while {count:,} allocs are purged", waits)]
 
 
 async def lose_nodes(fleet: Fleet) -> list[Figure]:
     client, doomed = fleet.client, set(fleet.doomed.nodes)
     lost = sum(view.allocs for view in await client.nodes() if view.node.name in doomed)
-    falsely = len(fleet.scheduler.troubled_nodes())
+    falsely = fleet.scheduler.troubled_nodes()
     fleet.doomed.kill()
     began = time.monotonic()
     await fleet.scheduler.logs('event="node is down"', len(doomed))
@@ -156,12 +171,12 @@ async def lose_nodes(fleet: Fleet) -> list[Figure]:
         groups = [view.groups["group"] for view in await client.jobs()]
     replaced = time.monotonic()
     assert sum(group.lost for group in groups) >= lost, "the dead nodes kept some of their allocs"
-    falsely += len(fleet.scheduler.troubled_nodes() - doomed)
+    falsely |= fleet.scheduler.troubled_nodes() - doomed
     return [
         Figure(f"{len(doomed):,} nodes killed at once, all marked down", noticed - began, "s"),
         Figure(f"Their {lost:,} allocs all running elsewhere", replaced - began, "s"),
-        Figure(f"A one-alloc job meanwhile, worst of {len(waits)}", max(waits), "s"),
-        Figure("Live nodes ever marked down or lagging", falsely, limit=0),
+        _worst("meanwhile", waits),
+        Figure("Live nodes ever marked down or lagging", len(falsely), limit=0),
         Figure("Peak memory of the leader", fleet.scheduler.peak_mb(), "MB", _MOST_MB),
     ]
 
@@ -180,8 +195,7 @@ async def fail_over(fleet: Fleet) -> list[Figure]:
     standby.process.start()
     try:
         await standby.logs('event="snapshot loaded"')
-        largest = max(fleet.counts, key=fleet.counts.__getitem__)
-        count = fleet.counts[largest]
+        count = fleet.counts[largest := fleet.largest]
         await fleet.client.stop_job(largest, purge=True)
         await fleet.run(count)
         await asyncio.sleep(_PAST_ANY_VERDICT)
@@ -213,6 +227,7 @@ TRIALS: tuple[Callable[[Fleet], Awaitable[list[Figure]]], ...] = (
     overtake,
     snapshot,
     collect,
+    purge_largest,
     lose_nodes,
     restart,
     fail_over,

@@ -66,3 +66,4 @@ async def lead(world: World, state: State, feed: Feed, writer: LogWriter) -> Non
             compactor.consider()
             doorman.consider()
             log_news(batch)
+            await asyncio.sleep(0)  # or what was sent would leave only once the next round has decided

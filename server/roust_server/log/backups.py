@@ -18,6 +18,7 @@ from roust_protocol.files import check_format
 from roust_protocol.views import BackupHeader
 from roust_server.bus.authority import Authority
 from roust_server.state.changes import Put
+from roust_server.state.sharing import share_allocs
 from roust_server.state.state import State
 
 FORMAT = 1
@@ -60,6 +61,7 @@ def read_backup(file: BinaryIO, name: str, authority: Authority) -> tuple[Backup
         )
     state = State()
     for records in _read_pages(file, name, _cipher_of(authority), preamble, header.records):
+        share_allocs(records, state.allocs)
         state.apply(header.index, records)
     return header, state
 
