@@ -292,9 +292,18 @@ def test_the_check_of_one_node_agrees_with_the_masks(cluster, changes):
             ]
 
 
-def test_allocs_that_score_alike_share_one_record():
+def like_nodes(job):
     fingerprint = Fingerprint("id", Amounts(1000, 1000, 1000), drivers=("raw_exec",))
+    return Cluster([Node(name, fingerprint, 0.0) for name in NAMES], [job], "binpack")
+
+
+@pytest.mark.parametrize("allocs", [1, 2])
+def test_the_worst_node_is_taken_when_all_better_ones_are_to_be_avoided(allocs):
+    job = service("web", allocs)
+    like_nodes(job).look(job, [tuple(NAMES[:-1])] * allocs, closed=())
+
+
+def test_allocs_that_score_alike_share_one_record():
     job = service("web", 18)
-    cluster = Cluster([Node(name, fingerprint, 0.0) for name in NAMES], [job], "binpack")
-    placed = Room(cluster.state, job).place(job.groups[0], [()] * 18)
+    placed = Room(like_nodes(job).state, job).place(job.groups[0], [()] * 18)
     assert len(placed) == 18 and len({id(each.scores) for each in placed}) == 2

@@ -15,12 +15,13 @@ from roust_server.state.group_state import STAYING, Cohort, in_order
 def well_placed(plan: Plan, group: Group, cohorts: Sequence[tuple[int, Cohort]]) -> Iterator[Alloc]:
     """Of allocs of older versions, by version. Where a new limit allows only some, the earlier ones stay."""
     columns, needs, limits = plan.state.columns, Needs.of(plan.spec, group), limits_of(plan.spec, group)
-    quotas = [_quota(plan, limit) for limit in limits]
+    earlier = {version: plan.job.versions[version].spec for version, _ in cohorts}
+    known = {version: limits_of(old, old.group(group.name) or group) for version, old in earlier.items()}
+    quotas = [_quota(plan, limit) for limit in limits if not all(limit in each for each in known.values())]
     for version, cohort in cohorts:
-        old = plan.job.versions[version].spec
-        before = old.group(group.name) or group
-        suited = None if Needs.of(old, before) == needs else needs.suited(columns)
-        stricter = [quota for quota in quotas if quota.limit not in limits_of(old, before)]
+        old = earlier[version]
+        suited = None if Needs.of(old, old.group(group.name) or group) == needs else needs.suited(columns)
+        stricter = [quota for quota in quotas if quota.limit not in known[version]]
         for alloc in in_order(cohort):
             row = columns.rows[alloc.node]
             if (suited is None or suited[row]) and all(quota.allows(row) for quota in stricter):

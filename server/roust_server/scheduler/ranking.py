@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+MOST_LEVELS = 3  # with more that cut across each other, a pass over all nodes for each pick is quicker
+
 _Numbers = NDArray[np.int64]
 _Best = tuple[float, int]  # a cost, and a candidate
 _NONE: _Best = (inf, -1)

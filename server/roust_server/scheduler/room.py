@@ -20,6 +20,7 @@ from roust_server.scheduler.distinct import Counts, Distinct, copies_by_row
 from roust_server.scheduler.feasibility import Needs
 from roust_server.scheduler.grants import Grants
 from roust_server.scheduler.preferences import Merits, Points, Scorebook
+from roust_server.scheduler.ranking import MOST_LEVELS
 from roust_server.scheduler.sieve import Sieve, shortages_in
 from roust_server.state.columns import Mask
 from roust_server.state.state import State
@@ -130,14 +131,20 @@ class Room:
     def _place(self, group: Group, avoid: Sequence[Sequence[str]], only: Mask | None = None) -> list[Placed]:
         demand, rows = self._demand(group), self._columns.rows
         unwanted = [[rows[node] for node in nodes if node in rows] if nodes else () for nodes in avoid]
-        # What a node's devices are worth changes as they are handed out.
-        one_by_one = only is None and any(device.affinities for _, device in demand.devices)
+        one_by_one = only is None and not self._can_batch(group)
         placed: list[Placed] = []
         for batch in ([each] for each in unwanted) if one_by_one else [unwanted]:
             if not (more := self._place_batch(group, demand, batch, only)):
                 break
             placed += more
         return placed
+
+    def _can_batch(self, group: Group) -> bool:
+        """Not with device affinities: what a node's devices are worth changes as they are handed out."""
+        quotas = [quota for quota in self._distinct.quotas(group) if quota.limit.attribute]
+        if len(quotas) + len(self._job.spreads) + len(group.spreads) > MOST_LEVELS:
+            return False
+        return not any(device.affinities for _, device in self._demand(group).devices)
 
     def _place_batch(
         self, group: Group, demand: Demand, avoid: Sequence[Sequence[int]], only: Mask | None
