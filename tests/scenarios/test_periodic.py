@@ -160,6 +160,16 @@ def test_a_restore_makes_up_for_nothing_though_no_node_remembers_the_launch(sim)
     assert runs(sim) == [60, 120]
 
 
+def test_a_restore_on_a_slow_clock_launches_nothing_before_the_last_launch(sim):
+    given(sim, periodic())
+    run_to(sim, 70)
+    backup = sim.client.backup()
+    sim.skews |= dict.fromkeys(sim.servers, -300)
+    sim.restore(backup)
+    run_to(sim, 430)
+    assert runs(sim) == [60, 120]
+
+
 def test_launches_resume_once_a_clock_that_was_far_ahead_is_set_right(sim):
     given(sim, periodic())
     for at, wrong_by in ((20, 10 * 86400), (30, 0)):

@@ -23,9 +23,10 @@ def launch_what_is_due(plan: Plan, head: JobHead, moment: Moment) -> tuple[JobHe
     state, spec, now = plan.state, plan.spec, plan.now
     assert spec.periodic
     through = head.launched_through
-    # A lost history may have launched what seems to be owed. A time far ahead came from a wrong clock.
-    if through is None or head.launched_in != state.cluster.incarnation or through > now + DAY:
+    if through is None or through > now + DAY:  # a time far ahead came from a wrong clock
         through = now
+    elif head.launched_in != state.cluster.incarnation:  # a lost history may have launched what seems owed
+        through = max(through, now)
     birth: Birth | tuple[()] = ()
     running = live_run(state, spec)
     if (due := next_launch(spec.periodic, through)) is not None and due <= now:
