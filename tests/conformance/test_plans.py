@@ -1,5 +1,6 @@
 """Planning a job, through HTTP, Nomad's CLI and python-nomad."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -93,3 +94,19 @@ def test_python_nomad_plans(client):  # noqa: F811
     job = jobs.service(count=2)
     found = client.job.plan_job(job["ID"], {"Job": job}, diff=True)
     assert (updates(found), found["Diff"]["Type"]) == ({"Place": 2}, "Added")
+
+
+def test_what_would_be_preempted_is_listed(api, nomad):
+    node = api.get(f"node/{api.get('nodes')[0]['ID']}")
+    most = node["NodeResources"]["Memory"]["MemoryMB"] * 2 // 3
+    here = [{"LTarget": "${node.unique.id}", "Operand": "=", "RTarget": node["ID"]}]
+    (victim,) = api.run(jobs.service(tasks=[jobs.task(memory=most)], Constraints=here, Priority=20))
+    groups = [{"Name": "app", "Tasks": [jobs.task(memory=most)]}]
+    job = {"ID": jobs.new_name(), "Type": "system", "Constraints": here, "TaskGroups": groups}
+
+    found = plan(api, job)
+    assert updates(found)["Preemptions"] == 1
+    (listed,) = found["Annotations"]["PreemptedAllocs"]
+    assert_has(listed, ID=victim["ID"], JobID=victim["JobID"], TaskGroup="app")
+    assert victim["ID"] in nomad("job", "plan", "-json", "-", stdin=json.dumps({"Job": job}), code=1)
+    assert api.get(f"allocation/{victim['ID']}")["DesiredStatus"] == "run"

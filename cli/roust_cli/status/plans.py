@@ -45,7 +45,7 @@ def _changes(plan: JobPlan, has_allocs: bool) -> str:
 
 def _moves(moves: list[Move], total: int, everything: bool, title: str) -> str:
     shown = moves if everything else moves[:_FEW]
-    rows = ((m.action, m.name, short(m.alloc), _nodes(m), m.because) for m in shown)
+    rows = ((m.action, m.name, short(m.alloc), _nodes(m), _because(m)) for m in shown)
     listing = table(("Action", "Name", "ID", "Node", "Because"), rows, title)
     if not shown or len(shown) == total:
         return listing
@@ -53,7 +53,10 @@ def _moves(moves: list[Move], total: int, everything: bool, title: str) -> str:
     return f"{listing}\n... and {total - len(shown)} more{cure}"
 
 
+def _because(move: Move) -> str:
+    is_homeless = move.action == "preempt" and not move.to
+    return f"{move.because}; it would then wait" if is_homeless else str(move.because)
+
+
 def _nodes(move: Move) -> str:
-    if move.action == "preempt" and not move.to:
-        return f"{move.node}, and then waits"
     return " -> ".join(dict.fromkeys(filter(None, (move.node, move.to))))

@@ -23,8 +23,7 @@ _UPDATES = {
 
 
 def job_plan(plan: JobPlan, with_diff: bool, index: int) -> Json:
-    evictors = (move.because.by for move in plan.preemptions if isinstance(move.because, Preempted))
-    victims = Counter(by.name for by in evictors if by and by.job == plan.job)
+    victims = _victims(plan)
     desired = {name: _desired(plan, name, group, victims[name]) for name, group in plan.groups.items()}
     launch = plan.next_launch and datetime.fromtimestamp(plan.next_launch, UTC)
     return {
@@ -42,6 +41,15 @@ def job_plan(plan: JobPlan, with_diff: bool, index: int) -> Json:
         ),
         "Index": index,
     }
+
+
+def _victims(plan: JobPlan) -> Counter[str]:
+    """By the group that evicts them. Where the plan does not say, it is the first that gains allocs."""
+    evictors = (move.because.by for move in plan.preemptions if isinstance(move.because, Preempted))
+    victims = Counter(by.name for by in evictors if by and by.job == plan.job)
+    first = next((name for name, group in plan.groups.items() if group.place or group.replace), "")
+    victims[first] += plan.preempted - victims.total()
+    return victims
 
 
 def _desired(plan: JobPlan, name: str, group: GroupPlan, victims: int) -> Json:
