@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +15,14 @@ from roust_server.scheduler.allowance import is_ailing
 from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.distinct import Distinct, limits_of
 from roust_server.scheduler.feasibility import Needs
+from roust_server.scheduler.harm import Harm, Option
 from roust_server.scheduler.plan import Plan
 from roust_server.scheduler.prospects import Prospects
 from roust_server.scheduler.surplus import surplus_for
 from roust_server.scheduler.vacancy import Vacancy, grant_from
 from roust_server.scheduler.victims import Candidate, choose_victims, would_suffice
 from roust_server.state.columns import Mask
-from roust_server.state.evictable import ON_ITS_WAY, UNTOUCHABLE
+from roust_server.state.evictable import ON_ITS_WAY
 from roust_server.state.state import State
 
 PRIORITY_GAP = 10
@@ -33,42 +33,9 @@ _MOST_READ = 10_000  # allocs. A look that has found some room stops there, and 
 
 def ceiling_of(state: State, job: Job) -> int | None:
     """The highest rank whose room the job may count on, if it may preempt."""
-    return (
-        max(ON_ITS_WAY, job.priority - PRIORITY_GAP)
-        if job.type in state.pools.scheduling.preempting
-        else None
-    )
-
-
-class _Harm(NamedTuple):
-    """Nodes are compared by these in turn, and the least goes first."""
-
-    evicts: bool
-    is_stalled: bool  # on a group that is ailing
-    is_new: bool  # and not one that is half cleared
-    is_gradual: bool  # its victims cannot all go at once
-    priority: int  # the highest
-    victims: int
-    priorities: int
-    booked: int  # by this look
-    demerit: float
-    is_unclaimed: bool  # by the last look
-    size: int
-    row: int
-
-
-class _Option(NamedTuple):
-    harm: _Harm
-    node: str
-    victims: list[Alloc]
-    deferred: list[Alloc]  # those of them that must wait for their groups
-
-    @property
-    def rank_to_beat(self) -> int:
-        harm = self.harm
-        if harm.is_stalled or (harm.is_gradual and harm.is_new):
-            return UNTOUCHABLE
-        return harm.priority if harm.is_new else min(harm.priority, ON_ITS_WAY + 1)
+    if job.type not in state.pools.scheduling.preempting:
+        return None
+    return max(ON_ITS_WAY, job.priority - PRIORITY_GAP)
 
 
 class Clearing:
@@ -93,24 +60,15 @@ class Clearing:
         self._granted = _by_node(a for a in plan.allocs.values() if a.grant and a.id not in plan.state.allocs)
         self._merit = plan.room.merit(group)
         self._among = self._open_nodes(nodes)
-        self._prospects = Prospects(
-            plan.state,
-            self._demand,
-            self._among,
-            plan.room.free,
-            self._merit,
-            ceiling=ceiling,
-            replacing=replacing,
-        )
-        waits = [
-            w
-            for w in plan.earlier_waits
-            if isinstance(w, Preempting | Sparing) and w.group.name == group.name
-        ]
+        self._prospects = Prospects(plan.state, self._demand, plan.room.free, ceiling, replacing)
+        self._prospects.keep(self._among, self._merit)
+        earlier = [wait for wait in plan.earlier_waits if isinstance(wait, Preempting | Sparing)]
+        waits = [*earlier, *(wait for wait in plan.waits if isinstance(wait, Preempting))]
         self._claimed = dict.fromkeys(node for wait in waits for node in wait.nodes)
-        self._begun = {node for wait in waits if isinstance(wait, Sparing) for node in wait.nodes}
+        unfinished = (wait for wait in earlier if isinstance(wait, Sparing) and wait.group.name == group.name)
+        self._begun = {node for wait in unfinished for node in wait.nodes}
         self._surplus = surplus_for(plan, group) if plan.closed and not self._is_per_node else iter(())
-        self._options: list[_Option] = []
+        self._options: list[Option] = []
         self._read = 0
 
     def find(self, wanted: int) -> None:
@@ -159,7 +117,7 @@ class Clearing:
     def _has_done_enough(self) -> bool:
         return self._read > _MOST_READ or len(self.victims) >= self._plan.space_left
 
-    def _least_harmful(self) -> _Option | None:
+    def _least_harmful(self) -> Option | None:
         while (rank := self._prospects.next_rank) is not None:
             if self._options and (self._read > _MOST_READ or not self._may_improve(rank)):
                 break
@@ -170,7 +128,7 @@ class Clearing:
         return heappop(self._options) if self._options else None
 
     def _may_improve(self, rank: int) -> bool:
-        best = self._options[0].rank_to_beat
+        best = self._options[0].harm.rank_to_beat
         return rank < best or (rank == best and len(self._options) < _SHORTLIST)
 
     def _consider(self, node: str) -> None:
@@ -204,21 +162,20 @@ class Clearing:
         grants: list[Grant | None] = [alloc.grant for alloc in self._granted.get(node, ())]
         for grant in (*grants, *self._plan.booked_grants.get(node, ())):
             stock = stock.holding(grant)
-        return Vacancy(self._plan.room.free_on(node), stock).without(
-            [*leaving, *self._replacing.get(node, ())[:1]]
-        )
+        lender = self._replacing.get(node, [])[:1]
+        return Vacancy(self._plan.room.free_on(node), stock).without(leaving + lender)
 
     def _choose(self, node: str, vacancy: Vacancy, candidates: list[Candidate]) -> list[Candidate] | None:
         """All at once if that can be. If not, a few at a time, from groups that can spare one now."""
         demand, allowances = self._demand, self._plan.allowances
         if not would_suffice(vacancy, demand, candidates):
-            self._avoid_port_holders(node, vacancy)
+            if demand.ports:
+                self._avoid_port_holders(node, vacancy)
             return None
         admitted = [each for each in candidates if allowances.admits(each.alloc)]
         if len(admitted) == len(candidates) or would_suffice(vacancy, demand, admitted):
-            return choose_victims(vacancy, demand, admitted, allowances) or choose_victims(
-                vacancy, demand, admitted
-            )
+            at_once = choose_victims(vacancy, demand, admitted, allowances)
+            return at_once or choose_victims(vacancy, demand, admitted)
         if node in self._begun:
             return choose_victims(vacancy, demand, candidates)
         for _, alloc in sorted(candidates, key=lambda each: each.alloc.id):
@@ -228,17 +185,15 @@ class Clearing:
         return None
 
     def _avoid_port_holders(self, node: str, vacancy: Vacancy) -> None:
-        for holder in (
-            vacancy.port_holders(self._demand, self._state.on_node(node)) if self._demand.ports else ()
-        ):
+        for holder in vacancy.port_holders(self._demand, self._state.on_node(node)):
             lends_it = self._replacing and holder.group_key == self._plan.key(self._group)
             if not lends_it and self._state.evictable.rank_of_job(holder.job) > self._ceiling:
                 self._prospects.avoid(holder.group_key)
 
-    def _option(self, node: str, chosen: list[Candidate]) -> _Option:
+    def _option(self, node: str, chosen: list[Candidate]) -> Option:
         victims, priorities = [each.alloc for each in chosen], [each.priority for each in chosen]
         deferred, row = self._plan.allowances.beyond(victims), self._state.columns.rows[node]
-        harm = _Harm(
+        harm = Harm(
             evicts=bool(victims),
             is_stalled=any(is_ailing(self._state, alloc.group_key) for alloc in deferred),
             is_new=node not in self._begun,
@@ -252,9 +207,9 @@ class Clearing:
             size=sum(alloc.claim.cpu + alloc.claim.memory for alloc in victims),
             row=row,
         )
-        return _Option(harm, node, victims, deferred)
+        return Option(harm, node, victims, deferred)
 
-    def _book(self, option: _Option) -> None:
+    def _book(self, option: Option) -> None:
         plan, (_, node, victims, deferred) = self._plan, option
         if not self._demand.is_plain:
             vacancy = self._vacancy(node, [*self._occupants(node)[0], *victims])

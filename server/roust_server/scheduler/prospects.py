@@ -26,15 +26,7 @@ class Prospects:
     """
 
     def __init__(
-        self,
-        state: State,
-        demand: Demand,
-        among: Mask,
-        free: NDArray[np.int64],
-        merit: NDArray[np.float64],
-        *,
-        ceiling: int,
-        replacing: Iterable[Alloc],
+        self, state: State, demand: Demand, free: NDArray[np.int64], ceiling: int, replacing: Iterable[Alloc]
     ) -> None:
         self._state, self._demand = state, demand
         self._port_holders: set[GroupKey] = set()
@@ -44,14 +36,17 @@ class Prospects:
             self._slack[:3, row] += astuple(alloc.claim)
             self._slack[3:, row] = 0
         ask = np.array([astuple(demand.amounts)]).T
-        lack = (self._slack[:3].clip(max=0) / -ask.clip(1)).sum(axis=0)
-        ranks = np.full(len(among), UNTOUCHABLE)
+        self._lack = (self._slack[:3].clip(max=0) / -ask.clip(1)).sum(axis=0)
+        self._ranks = np.full(free.shape[1], UNTOUCHABLE)
         for rank, held in state.evictable.up_to(ceiling, state.columns.names):
             self._slack += held
-            ranks[(ranks == UNTOUCHABLE) & (self._slack >= 0).all(axis=0)] = rank
-        rows = (among & (ranks < UNTOUCHABLE)).nonzero()[0]
-        rows = rows[np.lexsort((-merit[rows], lack[rows], ranks[rows]))][::-1]
-        self._rows, self._ranks = rows, ranks
+            self._ranks[(self._ranks == UNTOUCHABLE) & (self._slack >= 0).all(axis=0)] = rank
+        self._rows = (self._ranks < UNTOUCHABLE).nonzero()[0]
+
+    def keep(self, among: Mask, merit: NDArray[np.float64]) -> None:
+        """Only these, with the best last."""
+        rows = self._rows[among[self._rows]]
+        self._rows = rows[np.lexsort((-merit[rows], self._lack[rows], self._ranks[rows]))][::-1]
 
     @property
     def next_rank(self) -> int | None:
