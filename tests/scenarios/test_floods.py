@@ -9,10 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 from roust_protocol.model.job import Amounts
+from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Alloc, Fingerprint
 from roust_protocol.node_messages import Heartbeat, Hello, Report, Restarting
 from roust_server.events import Commanded, EvaluationDue, NodeFellSilent, NodeReported
-from roust_server.leader.backlog import Backlog
+from roust_server.leader.backlog import MOST_HELD, Backlog
 from roust_server.log.frames import FrameReader, Position
 from roust_server.log.replica import Replica
 from roust_server.state.state import State
@@ -63,6 +64,15 @@ def test_reports_that_come_faster_than_a_slice_a_round_do_not_pile_up():
             backlog.add("n1", Report("id", {}), number)
         backlog.end_round()
     assert len(waits) > 180 * 10 * SLICE and max(waits) <= 16
+
+
+def test_no_more_reports_wait_than_the_limit():
+    heard = []
+    backlog = Backlog(State(), SLICE, lambda node, message, at: heard.extend(message.reports))
+    report = Report("id", dict.fromkeys(names("alloc", 500), Progress()))
+    for _ in range(2 * MOST_HELD // 500):
+        backlog.add("n1", report, 0.0)
+    assert len(heard) == MOST_HELD
 
 
 def test_a_heartbeat_passes_all_that_waits_and_a_repeated_hello_is_heard_once():
