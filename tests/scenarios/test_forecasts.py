@@ -13,7 +13,7 @@ from tests.sim.jobs import group, task
 _RACK = "${meta.rack}"
 _RULES = [
     *[{}] * 3,
-    {"constraints": (Constraint(attribute=_RACK, operator="!=", value="r0"),)},
+    {"constraints": (Constraint(attribute=_RACK, operator="!=", value="r1"),)},
     {"constraints": (Constraint(operator="distinct_hosts"),)},
     {"networks": (Network(static_ports=(Port(label="http", static=80),)),)},
     {"networks": (Network(dynamic_ports=(Port(label="http"),)),)},
