@@ -8,11 +8,12 @@ from roust import EphemeralDisk, Job, Migrate, Resources, Update
 from roust_protocol.model.inventory import DeviceGroup, Inventory
 from roust_protocol.model.networking import Network, Port
 from roust_protocol.model.placement import Constraint, Device
+from roust_protocol.model.records import Evaluation
 from roust_protocol.reasons import Preempted
 from roust_protocol.waits import NoRoom, Preempting, Sparing
 from roust_server.scheduler import preemption
 from tests.sim.cluster import SETTINGS, Sim
-from tests.sim.jobs import NO_RESCHEDULES, batch, group, service, system, task
+from tests.sim.jobs import NO_RESCHEDULES, NO_RESTARTS, batch, group, service, system, task
 
 SLOW_TO_STOP = {"STOP": 4}
 APART = (Constraint(operator="distinct_hosts"),)
@@ -472,6 +473,45 @@ def test_urgent_jobs_that_share_an_allowance_all_get_their_room(sim):
     given(sim, *((service(name, memory=600), 90) for name in "abc"))
     assert running(sim) == dict.fromkeys("abc", 1)
     assert evicted(sim) == {"web": 6} and most_at_once(sim, "web") == 1
+
+
+def test_a_half_cleared_node_is_given_up_for_another_only_once_its_victims_fail_to_recover(sim):
+    sim.join("n1", memory=600)
+    given(sim, (service("web", 2, memory=300, restart=NO_RESTARTS, reschedule=NO_RESCHEDULES), 20))
+    sim.join("spare", memory=300)
+    run(sim, service("high", memory=600), 90)
+    sim.client.configure_scheduling(preempts={"batch": False})
+    run(sim, chore("dearer", memory=600), 95, on="n2")
+    sim.join("n2", memory=600)
+    run(sim, chore("dearer", memory=600), 40, on="n2")
+    sim.run_for(3)
+    assert evicted(sim) == {"web": 1}
+    sim.crash_task(*sim.allocs("web", node="spare"))
+    sim.settle()
+    assert evicted(sim) == {"web": 1, "dearer": 1} and sim.running("high")[0].node == "n2"
+
+
+def test_one_larger_alloc_goes_rather_than_two_that_the_allowance_cannot_spare_at_once(sim):
+    sim.join("n1", memory=1050)
+    given(sim, (service("web", 2, memory=450), 20))
+    given(sim, (service("web", 2, memory=600), 20))  # there is room to update only one
+    (larger,) = sim.allocs("web", version=1)
+    given(sim, (service("high", memory=500), 90))
+    assert evicted(sim) == {"web": 1} and sim.truth.allocs[larger.id].stopped_because
+
+
+def test_a_clearance_outlasts_a_look_that_is_busy_with_other_work():
+    with contextlib.closing(Sim(settings=replace(SETTINGS, slice=2))) as sim:
+        switch_on(sim)
+        sim.join("n1", memory=1000)
+        given(sim, (chore("quick", memory=500), 20), (chore("slow", memory=500, env=SLOW_TO_STOP), 20))
+        run(sim, Job(id="high", groups=(group("many", 9, cpu=5000), group("big", memory=1000))), 50)
+        sim.run_for(1)
+        sim.join("n2", cpu=50_000, memory=900)
+        sim.settle()
+        evaluations = (c for _, d, _ in sim.promises.history for c in d.changes if isinstance(c, Evaluation))
+        waits = (each.waits for each in evaluations if each.job.id == "high" and 0 < each.placed < 10)
+        assert all(Preempting in map(type, each) for each in waits) and len(sim.running("high")) == 10
 
 
 # System jobs and updates
