@@ -492,9 +492,9 @@ def test_a_half_cleared_node_is_given_up_for_another_only_once_its_victims_fail_
 
 
 def test_one_larger_alloc_goes_rather_than_two_that_the_allowance_cannot_spare_at_once(sim):
-    sim.join("n1", memory=1050)
-    given(sim, (service("web", 2, memory=450), 20))
-    given(sim, (service("web", 2, memory=600), 20))  # there is room to update only one
+    sim.join("n1", memory=1500)
+    given(sim, (service("web", 3, memory=450), 20))
+    given(sim, (service("web", 3, memory=600), 20))  # there is room to update only one
     (larger,) = sim.allocs("web", version=1)
     given(sim, (service("high", memory=500), 90))
     assert evicted(sim) == {"web": 1} and sim.truth.allocs[larger.id].stopped_because
