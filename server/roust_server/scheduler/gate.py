@@ -63,11 +63,9 @@ def make_room(
         by = key if victim.job.namespace == key.job.namespace else None
         plan.put(replace(victim, stopped_because=Preempted(by, plan.spec.priority), asked=()))
     if clearing.nodes:
-        own, shared = (
-            sorted(set(clearing.nodes) - plan.closed),
-            sorted(plan.closed.intersection(clearing.nodes)),
-        )
-        plan.wait(Preempting(key, len(clearing.nodes), tuple(own), group.ask, tuple(shared)))
+        own = tuple(sorted(set(clearing.nodes) - plan.closed))
+        shared = tuple(sorted(set(clearing.nodes) & plan.closed))
+        plan.wait(Preempting(key, len(clearing.nodes), own, group.ask, shared))
     if in_the_way := (clearing.spared if len(clearing.nodes) < wanted else {}) | clearing.awaited:
         plan.wait(Sparing(key, tuple(in_the_way.values()), tuple(clearing.unfinished)))
     return clearing.nodes
