@@ -67,6 +67,10 @@ class Balance(NamedTuple):
         return (self.weight * self.short).take(self.buckets)
 
 
+def balances_of(job: Job, group: Group, columns: NodeColumns, copies: Counts) -> list[Balance]:
+    return [Balance.of(spread, group.count, columns, copies) for spread in (*job.spreads, *group.spreads)]
+
+
 class Merits(NamedTuple):
     """All but fit. What does not apply is None."""
 
@@ -80,7 +84,7 @@ class Merits(NamedTuple):
     def of(
         cls, job: Job, group: Group, columns: NodeColumns, copies: Counts, devices: Points | None
     ) -> "Merits":
-        balances = [Balance.of(each, group.count, columns, copies) for each in (*job.spreads, *group.spreads)]
+        balances = balances_of(job, group, columns, copies)
         spread = np.sum([balance.points for balance in balances], axis=0) if balances else None
         affinity = _affinity_points(job, group, columns)
         return cls(copies if copies.any() else None, affinity, spread, devices, balances)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from roust_protocol.model.inventory import Grant
-from roust_protocol.model.job import Amounts, Group, GroupKey, Job
+from roust_protocol.model.job import MAX_COUNT, Amounts, Group, GroupKey, Job
 from roust_protocol.model.records import Alloc
 from roust_protocol.model.scores import Scores
 from roust_protocol.reasons import Reason, Updating
@@ -26,6 +26,7 @@ from roust_server.state.columns import Mask
 from roust_server.state.state import State
 
 _MOST_AVOIDED = 16
+_MOST_ONE_BY_ONE = 100
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -89,6 +90,10 @@ class Room:
     def merit(self, group: Group) -> Points:
         """The points that each node has for the group, fit aside."""
         return self._merits(group, self._demand(group)).added_to(np.zeros(len(self._columns.names)))
+
+    def most_at_once(self, group: Group) -> int:
+        """Where each alloc takes a pass over all nodes, a look places only a few."""
+        return MAX_COUNT if self._can_batch(group) else _MOST_ONE_BY_ONE
 
     def place(self, group: Group, avoid: Sequence[Sequence[str]]) -> list[Placed]:
         """An alloc for each entry of `avoid`, for as long as there is room. Its nodes are a last resort."""
