@@ -50,11 +50,11 @@ class PlacementPromises:
         del others[mine.id]
         self._check_apart(mine.job.groups[0], needs.held_by(mine.grant), others.values(), machine.name)
 
-    def stopped(self, alloc, old):
-        if not isinstance(cause := alloc.stopped_because, Preempted):
+    def stopped(self, alloc, old, event):
+        if not isinstance(alloc.stopped_because, Preempted):
             return
         truth = self._promises.truth
-        victim, urgent = truth.jobs[alloc.job], truth.jobs[cause.by.job].spec
+        victim, urgent = truth.jobs[alloc.job], truth.jobs[event.job].spec
         self._promises.rare["preemption"] += 1
         self._check(urgent.type in truth.pools.scheduling.preempting, f"a {urgent.type} job may preempt")
         self._check(

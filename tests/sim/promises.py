@@ -200,7 +200,7 @@ class Promises:
             job, slot = truth.jobs[alloc.job], (alloc.job, alloc.group, alloc.slot)
             work = job.head.fresh_from, work_of(group_of(truth, alloc).tasks), group_of(truth, alloc).networks
             if old and not old.stopped_because:
-                self.placement.stopped(alloc, old)
+                self.placement.stopped(alloc, old, decision.event)
             if old is None and isinstance(decision.event, NodeRecalled):
                 if not alloc.next:
                     self._done_slots[slot] = alloc.progress.succeeded and work
