@@ -8,7 +8,19 @@ from msgspec import ValidationError, convert, to_builtins
 from roust_agent.addresses import host_networks
 from roust_agent.config import AgentConfig, NodeDevice
 from roust_protocol.errors import RoustError, quoted
-from roust_protocol.model.inventory import DEVICE_ID, MAX_CORES, VARIABLE_NAME, DeviceGroup, Inventory
+from roust_protocol.model.inventory import (
+    DEVICE_ID,
+    MAX_CORES,
+    MAX_DEVICE_ATTRIBUTES,
+    MAX_DEVICE_GROUPS,
+    MAX_DEVICES,
+    MAX_HOST_NETWORKS,
+    MAX_PORT_RANGES,
+    MAX_WORD,
+    VARIABLE_NAME,
+    DeviceGroup,
+    Inventory,
+)
 from roust_protocol.model.job import Amounts
 from roust_protocol.model.resource_rules import check_device_name
 
@@ -30,14 +42,22 @@ def inventory_of(config: AgentConfig, whole: Amounts, cores: Collection[int]) ->
     for name in Amounts.__struct_fields__:
         if (amount := getattr(reserved, name)) >= (total := getattr(whole, name)) and amount:
             raise RoustError(f"reserved takes {amount} of the node's {name}, which is {total}; lower it")
+    networks, ports = host_networks(config), _spans(kept.reserved_ports, "reserved_ports", 1, 65535)
+    for noun, found, most in (
+        ("host networks", networks, MAX_HOST_NETWORKS),
+        ("ranges in reserved.reserved_ports", ports, MAX_PORT_RANGES),
+        ("device blocks", config.devices, MAX_DEVICE_GROUPS),
+    ):
+        if len(found) > most:
+            raise RoustError(f"there are {len(found)} {noun}, and a node may have {most}; merge or drop some")
     try:
         inventory = Inventory(
             reserved,
             tuple(sorted(set(cores) - kept_cores)),
             core_mhz,
-            host_networks(config),
+            networks,
             (first, last),
-            _spans(kept.reserved_ports, "reserved_ports", 1, 65535),
+            ports,
             tuple(map(_device_group, config.devices)),
         )
         # The leader would drop a greeting that is out of bounds, and could not say why.
@@ -71,4 +91,9 @@ def _device_group(device: NodeDevice) -> DeviceGroup:
     parts = device.name.split("/")
     vendor, kind, *name = parts if len(parts) > 1 else (NO_VENDOR, *parts)
     ids = device.ids or tuple(map(str, range(device.count)))
-    return DeviceGroup(vendor, kind, name[0] if name else kind, ids, device.attributes, device.env)
+    group = DeviceGroup(vendor, kind, name[0] if name else kind, ids, device.attributes, device.env)
+    try:
+        return convert(to_builtins(group), DeviceGroup)
+    except ValidationError:
+        most = f"{MAX_DEVICES} ids and {MAX_DEVICE_ATTRIBUTES} attributes of {MAX_WORD} characters"
+        raise RoustError(f"{subject} cannot be used, as it is too large; give it at most {most}") from None

@@ -131,7 +131,7 @@ def test_the_best_assignment_of_devices_is_found_whenever_there_is_one(groups, a
 def test_the_hardest_requests_are_refused_without_trying_every_order():
     groups = tuple(DeviceGroup("acme", "gpu", f"m{n}", ("a",)) for n in range(MAX_DEVICE_GROUPS))
     asked = [Device(name="gpu")] * (MAX_DEVICE_REQUESTS - 2) + [Device(name="acme/gpu/m0")] * 2
-    assert DeviceChoice(Stock(Inventory(devices=groups)), [("task", each) for each in asked]).spaces() == 0
+    assert DeviceChoice(Stock(Inventory(devices=groups)), [("task", each) for each in asked]).spaces(1) == 0
 
 
 def grants_until_full(stock, demand):
@@ -178,12 +178,23 @@ def test_the_vectors_say_what_each_node_would_grant_one_after_another(kinds, ask
         if step == "plan" and can_grant(stocks[node], demand):
             stocks[node] = stocks[node].holding(grants.grant(demand, node, "seed"))
         for each in asked:
-            spaces = grants.spaces(each)
+            spaces = grants.spaces(each, MOST)
             assert spaces.clip(max=MOST).tolist() == [
                 len(list(grants_until_full(s, each))) for s in stocks.values()
             ]
             for row in range(3):
                 assert bool(grants.shortages(each, np.arange(3) == row)) == (spaces[row] == 0)
+
+
+def test_nodes_are_told_apart_only_by_the_device_attributes_that_are_named():
+    state = State()
+    for name, memory in zip("mno", ("8 GiB", "40 GiB", "8 GiB"), strict=True):
+        gpus = DeviceGroup("acme", "gpu", "x", ("0",), {"serial": name, "memory": memory})
+        state.apply(1, [Node(name, Fingerprint(name, Amounts(), inventory=Inventory(devices=(gpus,))), 0)])
+    large = Constraint(attribute="16 GiB", operator="<", value="${device.attr.memory}")
+    demand = Demand(Amounts(), devices=(("task", Device(name="gpu", constraints=(large,))),))
+    assert Grants(state).spaces(demand).tolist() == [0, 1, 0]
+    assert len(set(state.holdings.likeness(("devices", frozenset())))) == 1
 
 
 def test_nodes_that_have_as_much_free_are_told_apart_by_what_is_named():

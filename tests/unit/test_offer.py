@@ -90,7 +90,9 @@ def test_a_node_offers_what_its_config_says(offer):
         ('device "gpu" { ids = ["a", "a"] }', "id a is listed twice"),
         ('device "gpu" { count = 1 }\n' * 2, "local/gpu/gpu is listed twice"),
         ('device "gpu" {\ncount = 1\nenv = "A=B"\n}', 'has the env "A=B"'),
-        ("".join(f'device "d{n}" {{ count = 1 }}\n' for n in range(17)), "length <= 16"),
+        ("".join(f'device "d{n}" {{ count = 1 }}\n' for n in range(17)), "there are 17 device blocks"),
+        ("".join(f'device "d{n}" {{ count = 1000 }}\n' for n in range(3)), "a node may have 2048"),
+        (f'device "gpu" {{\ncount = 1\nattributes = {{ a = "{"x" * 129}" }}\n}}', 'device "gpu" cannot be'),
     ],
 )
 def test_a_config_that_cannot_be_honoured_is_refused(offer, text, message):

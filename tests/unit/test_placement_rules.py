@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from roust import Affinity, Constraint, Device, Job, Resources, Spread, Target
 from roust_protocol.errors import SpecError
+from roust_protocol.model.operators import holds
 from roust_protocol.model.validation import check_job
 from tests.sim.jobs import group, service, task
 
@@ -33,9 +34,11 @@ def refusal(job):
         (rule("regexp", "(a"), "is not valid: missing )"),
         (rule("regexp", r"(a)\1"), "invalid escape sequence"),
         (rule("regexp", "(a?){500}"), "the limit is 256"),
+        (rule("regexp", "(abc|de){500}"), "the limit is 256"),
+        (rule("regexp", r"[\pL-]{20}"), "the limit is 256"),
         (rule("regexp", r"\pL{1000}"), "too large"),
         (rule("version", ">= 1.2, soon"), '"soon" is not a comparison with a version'),
-        (rule("version", "> 1," * 40), "longer than 128 characters"),
+        (rule("version", "> 1.2.3," * 20), "longer than 128 characters"),
         (rule("semver", "~> 1.2"), 'semver has no "~>"'),
         (rule("="), "has no value"),
         (rule("=", "a", attribute=""), "has no attribute"),
@@ -65,12 +68,27 @@ def test_a_bad_constraint_is_refused_with_its_place_cause_and_cure(constraint, w
         ({"constraints": (rule("=", "a"),) * 65}, "the limit is 64"),
         ({"constraints": tuple(rule("=", "a", f"${{meta.{n}}}") for n in range(33))}, "32 variables"),
         ({"constraints": tuple(rule("<", str(n)) for n in range(33))}, "32 different tests"),
+        ({"constraints": tuple(rule("version", f">{n}," * 16 + "<9") for n in (1, 2))}, "32 different tests"),
+        ({"constraints": (rule("regexp", "${meta.a}"), rule("regexp", "${meta.b}"))}, "add up"),
         ({"constraints": tuple(rule("regexp", "a{200}", each) for each in (RACK, "${meta.b}"))}, "add up"),
     ],
 )
 def test_bad_preferences_and_too_many_rules_are_refused_on_a_job_or_a_group(options, words):
     assert words in refusal(service("web", **options)).cause
     assert words in refusal(replace(service("web"), **options)).cause
+
+
+@pytest.mark.parametrize(
+    ("pattern", "match"),
+    [
+        (f"^({'|'.join(f'{n}-web.eu.example.com' for n in range(100))})$", "99-web.eu.example.com"),
+        (r"^\p{Lu}[\pL\d]+$", "Zürich2"),
+    ],
+    ids=["a hundred names", "letters"],
+)
+def test_a_regexp_that_is_long_but_cheap_is_accepted(pattern, match):
+    assert not check_job(service("web", constraints=(rule("regexp", pattern),)))
+    assert holds("regexp", match, pattern) and not holds("regexp", f"-{match}", pattern)
 
 
 def test_the_constraints_of_a_device_are_checked_too():

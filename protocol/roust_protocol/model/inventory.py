@@ -17,6 +17,7 @@ MAX_HOST_NETWORKS = 16
 MAX_PORT_RANGES = 64
 MAX_DEVICE_GROUPS = 16
 MAX_DEVICES = 1024  # in one group of them
+MAX_NODE_DEVICES = 2048  # in all groups
 MAX_DEVICE_ATTRIBUTES = 32
 MAX_WORD = 128
 
@@ -69,6 +70,8 @@ class Inventory(_Value, frozen=True):
     devices: Annotated[tuple[DeviceGroup, ...], Meta(max_length=MAX_DEVICE_GROUPS)] = ()
 
     def __post_init__(self) -> None:
+        if (total := sum(len(group.ids) for group in self.devices)) > MAX_NODE_DEVICES:
+            raise ValueError(f"there are {total} devices, and a node may have {MAX_NODE_DEVICES}")
         _check_distinct("core", self.cores)
         _check_distinct("device", [group.title for group in self.devices])
         for group in self.devices:

@@ -7,14 +7,13 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
 
+from roust_protocol.model.patterns import compiled_pattern
 from roust_protocol.model.versions import satisfies
 
 EQUAL = ("=", "==", "is")
 UNEQUAL = ("!=", "not")
 PRESENCE = ("is_set", "is_not_set")
 DISTINCT = ("distinct_hosts", "distinct_property")  # they count allocs, so no node meets them by itself
-
-MAX_PATTERN_SIZE = 256  # in RE2's instructions: one for a plain character, and about eight for a dot
 
 _NUMBER = re.compile(r"[+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64})(?:[eE][+-]?\d{1,3})?", re.ASCII)
 
@@ -31,22 +30,6 @@ def holds(operation: str, left: str | None, right: str | None) -> bool:
         return _TESTS[operation](left, right)
     except ValueError:  # a bad pattern or requirement that came from the node
         return False
-
-
-@lru_cache(maxsize=128)
-def compiled_pattern(text: str) -> Any:
-    """Raises ValueError for a bad one. RE2 never backtracks, so a match costs at most size times length."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors, options.never_capture, options.max_mem = False, True, 1 << 20
-    try:
-        pattern = re2.compile(text.encode(), options)
-    except re2.error as error:
-        raise ValueError(error.args[0].decode(errors="replace").partition(":")[0]) from None
-    if pattern.programsize > MAX_PATTERN_SIZE:
-        raise ValueError(f"its size is {pattern.programsize}, and the limit is {MAX_PATTERN_SIZE}")
-    return pattern
 
 
 def _ordered(compare: Callable[[Any, Any], bool], left: str, right: str) -> bool:

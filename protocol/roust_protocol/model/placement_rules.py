@@ -9,15 +9,8 @@ from roust_protocol.model.declared_checks import not_among
 from roust_protocol.model.findings import FieldPath, Finding, Findings
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Task
 from roust_protocol.model.node_variables import BUILT_IN, variable_in
-from roust_protocol.model.operators import (
-    COMPARISONS,
-    DISTINCT,
-    EQUAL,
-    MAX_PATTERN_SIZE,
-    PRESENCE,
-    UNEQUAL,
-    compiled_pattern,
-)
+from roust_protocol.model.operators import COMPARISONS, DISTINCT, EQUAL, PRESENCE, UNEQUAL
+from roust_protocol.model.patterns import MAX_PATTERN_SIZE, compiled_pattern, size_of
 from roust_protocol.model.placement import FALSE, TRUE, Affinity, Constraint, Device, Spread
 from roust_protocol.model.versions import clauses_of
 
@@ -32,8 +25,9 @@ MAX_COMPUTED = 32
 
 _Rules = list[tuple[FieldPath, Constraint | Spread]]
 
-_SHORTEN = "keep regexps short, and test a list of names with set_contains_any"
+_SHORTEN = "use fewer repeats, and test a long list of names with set_contains_any"
 
+_OF_VERSIONS = ("version", "semver")
 _COUNT = re.compile(r"[0-9]{1,9}")
 _OF_NODE = re.compile(r"(attr|meta)\..+")
 _OF_DEVICE = re.compile(r"device\.(type|vendor|model|ids|attr\..+)")
@@ -84,17 +78,18 @@ def _check_numbers(rules: _Rules) -> Findings:
 
 def _check_variety(rules: _Rules) -> Findings:
     variables: set[str | None] = {None}
-    computed: set[tuple[str, str, str]] = set()
+    computed: dict[tuple[str, str, str], int] = {}  # and how many tests each counts as
     for path, rule in rules:
         operands = (rule.attribute,) if isinstance(rule, Spread) else (rule.attribute, rule.value)
         variables.update(map(variable_in, operands))
         if isinstance(rule, Constraint) and (rule.operator not in EQUAL + UNEQUAL or variable_in(rule.value)):
-            computed.add((rule.attribute, rule.operator, rule.value))
+            clauses = rule.value.count(",") + 1 if rule.operator in _OF_VERSIONS else 1
+            computed[rule.attribute, rule.operator, rule.value] = clauses
         if max(map(len, operands)) > MAX_OPERAND:
             cause = f"the {noun_of(type(rule))} has an attribute or value of over {MAX_OPERAND} characters"
         elif len(variables) - 1 > MAX_VARIABLES:
             cause = f"the job's placement depends on more than {MAX_VARIABLES} variables"
-        elif len(computed) > MAX_COMPUTED:
+        elif sum(computed.values()) > MAX_COMPUTED:
             cause = f'the job has more than {MAX_COMPUTED} different tests other than "=" or "!=" with a text'
         else:
             continue
@@ -110,7 +105,8 @@ def _check_patterns(rules: _Rules) -> Findings:
     size = 0
     for (_, text), path in {(rule.attribute, rule.value): path for path, rule in tests}.items():
         with suppress(ValueError):
-            size += compiled_pattern(text).programsize
+            compiled_pattern(text)
+            size += MAX_PATTERN_SIZE if variable_in(text) else size_of(text)  # a node's may be of any size
         if size > MAX_PATTERN_SIZE:
             cause = f"the sizes of the job's regexps add up to more than {MAX_PATTERN_SIZE}"
             yield Finding((*path, "value"), cause, _SHORTEN)
@@ -146,12 +142,12 @@ def _fault_in_value(operator: str, value: str) -> tuple[str, str] | None:
         return (f"{operator} takes no value", 'remove it, or use "="') if value else None
     if not value:
         return f"the operator {quoted(operator)} has no value", "set value, or use is_set or is_not_set"
-    if operator in ("version", "semver") and len(value) > MAX_REQUIREMENT:
+    if operator in _OF_VERSIONS and len(value) > MAX_REQUIREMENT:
         return f"{subject} is longer than {MAX_REQUIREMENT} characters", "use fewer comparisons"
     try:
         if operator == "regexp":
             compiled_pattern(value)
-        elif operator in ("version", "semver"):
+        elif operator in _OF_VERSIONS:
             clauses_of(value, operator == "semver")
     except ValueError as error:
         cure = f"use RE2's syntax; {_SHORTEN}" if operator == "regexp" else 'write it like ">= 1.2, < 2"'

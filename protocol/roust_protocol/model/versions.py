@@ -27,17 +27,16 @@ _COMPARISONS: dict[str, Callable[[_Rank, _Rank], bool]] = {
 
 class _Version(NamedTuple):
     numbers: tuple[int, ...]
-    prerelease: str
+    release: tuple[int, ...]  # without the zeros at the end, so that 1.2 is 1.2.0
+    prerelease: tuple[tuple[bool, int | str], ...]
 
     def first(self, count: int) -> tuple[int, ...]:
         return (self.numbers + (0,) * count)[:count]
 
-    def rank(self, width: int) -> _Rank:
+    @property
+    def rank(self) -> _Rank:
         """Semantic Versioning's order."""
-        labels = (
-            (False, int(part)) if part.isdigit() else (True, part) for part in self.prerelease.split(".")
-        )
-        return self.first(width), not self.prerelease, tuple(labels)
+        return self.release, not self.prerelease, self.prerelease
 
 
 class _Clause(NamedTuple):
@@ -46,17 +45,15 @@ class _Clause(NamedTuple):
 
     def admits(self, version: _Version, semver: bool) -> bool:
         sign, bound = self
-        width, fixed = max(len(version.numbers), len(bound.numbers)), len(bound.numbers) - 1
         # Outside semver, a range takes in a prerelease only if it names one of the same release.
-        is_foreseen = bound.prerelease and version.first(width) == bound.first(width)
+        is_foreseen = bound.prerelease and version.release == bound.release
         if version.prerelease and not (semver or is_foreseen or sign in ("=", "!=")):
             return False
-        is_of_series = version.first(fixed) == bound.first(fixed) and (
-            version.prerelease or not bound.prerelease
-        )
-        if sign == "~>" and not is_of_series:
-            return False
-        return _COMPARISONS[sign](version.rank(width), bound.rank(width))
+        if sign == "~>":
+            fixed = len(bound.numbers) - 1
+            if version.first(fixed) != bound.first(fixed) or (bound.prerelease and not version.prerelease):
+                return False
+        return _COMPARISONS[sign](version.rank, bound.rank)
 
 
 def satisfies(text: str, requirement: str, *, semver: bool) -> bool:
@@ -79,5 +76,11 @@ def clauses_of(requirement: str, semver: bool) -> tuple[_Clause, ...]:
 
 
 def _parsed(text: str) -> _Version | None:
-    found = _VERSION.fullmatch(text)
-    return found and _Version(tuple(map(int, found[1].split("."))), found[2] or "")
+    if not (found := _VERSION.fullmatch(text)):
+        return None
+    release = numbers = tuple(map(int, found[1].split(".")))
+    while release and not release[-1]:
+        release = release[:-1]
+    labels = found[2].split(".") if found[2] else ()
+    prerelease = [(False, int(label)) if label.isdigit() else (True, label) for label in labels]
+    return _Version(numbers, release, tuple(prerelease))

@@ -7,6 +7,7 @@ from roust_protocol.model.placement import Constraint, Device
 from roust_protocol.model.quantities import ORDERS, quantity_in
 from roust_protocol.model.resource_rules import DEVICE_IDS
 
+_ATTRIBUTE = "device.attr."
 _BY_AMOUNT = (*EQUAL, *UNEQUAL, *ORDERS)
 
 
@@ -14,6 +15,12 @@ def ids_named_by(request: Device) -> set[str]:
     """To a request, all other ids are alike."""
     rules = filter(_is_about_ids, (*request.constraints, *request.affinities))
     return {one for rule in rules for one in (rule.value, *_listed_in(rule))}
+
+
+def attributes_named_by(request: Device) -> set[str]:
+    rules = (*request.constraints, *request.affinities)
+    variables = (variable_in(side) or "" for rule in rules for side in (rule.attribute, rule.value))
+    return {variable.removeprefix(_ATTRIBUTE) for variable in variables if variable.startswith(_ATTRIBUTE)}
 
 
 def accepted(request: Device, group: DeviceGroup) -> list[str]:
@@ -50,12 +57,13 @@ def _passing(rule: Constraint, group: DeviceGroup, ids: list[str]) -> list[str]:
         # The set is that of the whole group, and the devices that it names are the ones that are meant.
         named = _listed_in(rule)
         return [one for one in ids if one in named] if _meets(rule, group, ",".join(group.ids)) else []
-    return [one for one in ids if _meets(rule, group, one)]
+    is_wanted = rule.operator in EQUAL
+    return [one for one in ids if (one == rule.value) == is_wanted]
 
 
 def _meets(rule: Constraint, group: DeviceGroup, ids: str) -> bool:
     left, right = _value_of(rule.attribute, group, ids), _value_of(rule.value, group, ids)
-    if left and right and rule.operator in _BY_AMOUNT and not _is_about_ids(rule):
+    if left and right and rule.operator in _BY_AMOUNT:
         first, second = quantity_in(left), quantity_in(right)
         if first and second and first.measures == second.measures:
             left, right = (f"{quantity.amount.normalize():f}" for quantity in (first, second))
@@ -67,7 +75,7 @@ def _meets(rule: Constraint, group: DeviceGroup, ids: str) -> bool:
 def _value_of(operand: str, group: DeviceGroup, ids: str) -> str | None:
     if (variable := variable_in(operand)) is None:
         return operand
-    if variable.startswith("device.attr."):
-        return group.attributes.get(variable.removeprefix("device.attr."))
+    if variable.startswith(_ATTRIBUTE):
+        return group.attributes.get(variable.removeprefix(_ATTRIBUTE))
     own = {"device.vendor": group.vendor, "device.type": group.type, "device.model": group.name}
     return ids if variable == DEVICE_IDS else own.get(variable)

@@ -59,10 +59,10 @@ class DeviceChoice:
         )
         return total / len({task for task, _ in self._requests})
 
-    def spaces(self) -> int:
-        """How many allocs would be granted theirs, one after another."""
+    def spaces(self, enough: int) -> int:
+        """How many allocs would be granted theirs, one after another. It may stop counting at `enough`."""
         options, spaces = self._options, 0
-        while chosen := _best(options, len(self._requests)):
+        while spaces < enough and (chosen := _best(options, len(self._requests))):
             shared = _by_group(chosen)
             each = {group: sum(option.wanted for option in rivals) for group, rivals in shared.items()}
             # A choice stays the best while it can be met, so it is made for many allocs at once.
@@ -72,7 +72,9 @@ class DeviceChoice:
                 times, taken = 1, {group: set(_owners(rivals)) for group, rivals in shared.items()}
             spaces += times
             options = [
-                option._replace(ids=[one for one in option.ids if one not in taken.get(option.group, ())])
+                option._replace(ids=[one for one in option.ids if one not in gone])
+                if (gone := taken.get(option.group))
+                else option
                 for option in options
             ]
         return spaces

@@ -99,7 +99,11 @@ def is_met(test: Constraint, node: Node) -> bool:
 
 
 def meeting(test: Constraint, columns: NodeColumns) -> Mask:
-    """The nodes that meet a constraint or match an affinity."""
+    """The nodes that meet a constraint or match an affinity. The groups of a job mostly share these."""
+    return columns.derived(test, lambda: _meeting(test, columns))
+
+
+def _meeting(test: Constraint, columns: NodeColumns) -> Mask:
     left, operator, right = test.attribute, test.operator, test.value
     left_varies, right_varies = variable_in(left) is not None, variable_in(right) is not None
     if not (left_varies or right_varies):

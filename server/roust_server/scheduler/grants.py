@@ -15,7 +15,7 @@ from roust_protocol.model.job import Amounts
 from roust_protocol.model.records import Alloc
 from roust_protocol.shortfalls import Resource, Shortage
 from roust_server.scheduler.demand import Demand
-from roust_server.scheduler.device_rules import ids_named_by
+from roust_server.scheduler.device_rules import attributes_named_by, ids_named_by
 from roust_server.scheduler.devices import DeviceChoice
 from roust_server.scheduler.lacks import lacks_by
 from roust_server.scheduler.vacancy import can_grant, grant_from, spaces_by
@@ -32,9 +32,9 @@ class Grants:
         self._changes: list[str] = []  # nodes, in order
         self._vectors: dict[tuple[str, Demand], tuple[NDArray[Any], int]] = {}  # and the changes it shows
 
-    def spaces(self, demand: Demand) -> NDArray[np.int64] | None:
-        """How many more allocs each node could take, if it had no end of CPU, memory and disk."""
-        each = [self._spaces_by(aspect, demand) for aspect in demand.aspects]
+    def spaces(self, demand: Demand, enough: int = 1) -> NDArray[np.int64] | None:
+        """How many more allocs each node could take, CPU, memory and disk aside. Exact below `enough`."""
+        each = [self._spaces_by(aspect, demand, enough) for aspect in demand.aspects]
         return np.min(each, axis=0) if each else None
 
     def cpu(self, demand: Demand) -> NDArray[np.int64] | None:
@@ -88,8 +88,9 @@ class Grants:
             self._changed[node] = self._stock(node).holding(grant)
             self._changes.append(node)
 
-    def _spaces_by(self, aspect: Aspect, demand: Demand) -> NDArray[np.int64]:
-        return self._vector(aspect, aspect, demand, partial(spaces_by, aspect, demand=demand))
+    def _spaces_by(self, aspect: Aspect, demand: Demand, enough: int = 1) -> NDArray[np.int64]:
+        measure = partial(spaces_by, aspect, demand=demand, enough=enough)
+        return self._vector(f"{aspect} {enough}" if aspect == "devices" else aspect, aspect, demand, measure)
 
     def _vector(
         self, name: str, aspect: Aspect, demand: Demand, measure: _Measure, kind: type = int
@@ -120,9 +121,12 @@ class Grants:
 
 
 def _views(aspect: Aspect, demand: Demand) -> set[View]:
-    named: set[int | str] = set()
+    views: set[View] = {(aspect, frozenset())}
     if aspect == "ports":
-        named.update(port.static for port in demand.ports if port.static)
+        views.add((aspect, frozenset(port.static for port in demand.ports if port.static)))
     elif aspect == "devices":
-        named.update(*(ids_named_by(request) for _, request in demand.devices))
-    return {(aspect, frozenset()), (aspect, frozenset(named))}
+        requests = [request for _, request in demand.devices]
+        views.add((aspect, frozenset().union(*map(ids_named_by, requests))))
+        if attributes := frozenset[str]().union(*map(attributes_named_by, requests)):
+            views.add(("device attributes", attributes))
+    return views

@@ -26,6 +26,8 @@ from roust_server.state.columns import Mask
 from roust_server.state.state import State
 
 _MOST_AVOIDED = 16
+# In one look. Each takes a pass over all nodes.
+_MOST_GROUPS = 25
 _MOST_ONE_BY_ONE = 100
 
 
@@ -61,6 +63,7 @@ class Room:
         self._copies: dict[str, Counts] = {}  # by group
         self._usable_by: dict[str, Mask] = {}
         self._demands: dict[str, Demand] = {}
+        self._served: set[str] = set()  # groups
         self._hopeless: set[tuple[object, ...]] = set()
 
     @cached_property
@@ -92,7 +95,9 @@ class Room:
         return self._merits(group, self._demand(group)).added_to(np.zeros(len(self._columns.names)))
 
     def most_at_once(self, group: Group) -> int:
-        """Where each alloc takes a pass over all nodes, a look places only a few."""
+        """How many allocs this look should place for the group, leaving the rest to the next."""
+        if len(self._served) >= _MOST_GROUPS:
+            return 0
         return MAX_COUNT if self._can_batch(group) else _MOST_ONE_BY_ONE
 
     def place(self, group: Group, avoid: Sequence[Sequence[str]]) -> list[Placed]:
@@ -139,8 +144,9 @@ class Room:
         one_by_one = only is None and not self._can_batch(group)
         placed: list[Placed] = []
         for batch in ([each] for each in unwanted) if one_by_one else [unwanted]:
-            if not (more := self._place_batch(group, demand, batch, only)):
+            if not (batch and (more := self._place_batch(group, demand, batch, only))):
                 break
+            self._served.add(group.name)
             placed += more
         return placed
 
@@ -154,11 +160,11 @@ class Room:
     def _place_batch(
         self, group: Group, demand: Demand, avoid: Sequence[Sequence[int]], only: Mask | None
     ) -> list[Placed]:
-        space = self._space(demand)
+        space = self._space(demand, len(avoid))
         fitting = self.open_to(group) & space.fitting()
         if only is not None:
             fitting &= only
-        if not (avoid and fitting.any()):
+        if not fitting.any():
             return []
         merits, quotas = self._merits(group, demand), self._distinct.quotas(group)
         packs = self._state.pools.algorithm_in(self._job.node_pool) == "binpack"
@@ -210,12 +216,12 @@ class Room:
             self._demands[group.name] = Demand.of(group)
         return self._demands[group.name]
 
-    def _space(self, demand: Demand) -> Space:
+    def _space(self, demand: Demand, allocs: int = 1) -> Space:
         ask = _column(demand.amounts)
         if (cpu := self._grants.cpu(demand)) is not None:
             ask = ask.repeat(len(cpu), axis=1)
             ask[0] = cpu
-        return Space(self.free, self._columns.per_unit(), ask, self._grants.spaces(demand))
+        return Space(self.free, self._columns.per_unit(), ask, self._grants.spaces(demand, allocs))
 
     def _merits(self, group: Group, demand: Demand) -> Merits:
         return Merits.of(

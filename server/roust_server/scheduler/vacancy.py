@@ -56,13 +56,13 @@ class Vacancy(NamedTuple):
         return [alloc for alloc in allocs if alloc.grant and not needed.isdisjoint(alloc.grant.items())]
 
 
-def spaces_by(aspect: Aspect, stock: Stock, demand: Demand) -> int:
-    """How many more allocs would fit, if nothing else ran out."""
+def spaces_by(aspect: Aspect, stock: Stock, demand: Demand, enough: int = 1) -> int:
+    """How many more allocs would fit, if nothing else ran out. It may stop counting at `enough`."""
     if aspect == "ports":
         return port_spaces(stock, demand.ports)
     if aspect == "cores":
         return len(stock.free_cores()) // demand.core_count
-    return DeviceChoice(stock, demand.devices).spaces()
+    return DeviceChoice(stock, demand.devices).spaces(enough)
 
 
 def can_grant(stock: Stock, demand: Demand) -> bool:

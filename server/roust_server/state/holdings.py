@@ -12,8 +12,8 @@ from roust_protocol.model.inventory import CORES, Grant, Inventory
 from roust_protocol.model.records import Alloc, Node
 
 Aspect = Literal["ports", "cores", "devices"]
-# What nodes are compared by: an aspect as a whole, or only the static ports or device ids that are named.
-View = tuple[Aspect, frozenset[int | str]]
+# What nodes are compared by: an aspect as a whole, or only the ports, ids or attributes that are named.
+View = tuple[Aspect | Literal["device attributes"], frozenset[int | str]]
 
 _KEPT_VIEWS = 32
 _UNKNOWN = -1  # no hash has this value
@@ -65,13 +65,16 @@ class Stock(Struct, frozen=True, gc=False):
     def likeness(self, view: View) -> int:
         """Equal for nodes that have as much of the same to offer, whatever their addresses and ids."""
         (aspect, named), inventory = view, self.inventory
+        if aspect == "device attributes":
+            names = sorted(map(str, named))
+            return hash(tuple(tuple(map(group.attributes.get, names)) for group in inventory.devices))
         if named:
             return self._likeness_in(aspect, named)
         if aspect == "cores":
             return hash((len(self.free_cores()), inventory.core_mhz))
         if aspect == "devices":
             groups = zip(inventory.devices, self.free_devices(), strict=True)
-            return hash(tuple((group.title, *group.attributes.items(), len(free)) for group, free in groups))
+            return hash(tuple((group.title, len(free)) for group, free in groups))
         addresses = list(inventory.host_networks.values())
         networks = [(addresses.index(address), self.count_free_ports(address)) for address in addresses]
         return hash((*inventory.host_networks, *networks, inventory.dynamic_ports, inventory.reserved_ports))
