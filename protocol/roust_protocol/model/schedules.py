@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left
 from calendar import monthrange
-from collections.abc import Iterator
-from datetime import date, datetime, time
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import product
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -37,6 +38,8 @@ _FIELDS = {  # as cronsim calls them
     "month": (1, 12),
     "day-of-week": (0, 7),
 }
+_A_DAY = timedelta(days=1)
+_LONGEST_REPEAT = 3 * 3600  # seconds that clocks go back by
 _END_OF_DAY = time.max.replace(fold=1)  # in some zones it is the last hour of a day that is repeated
 _YEAR_TERM = re.compile(r"(?:\*|([0-9]{4})(?:-([0-9]{4}))?)(?:/([1-9][0-9]?))?")
 _WORKDAY_TERM = re.compile("(0?[1-9]|[12][0-9]|3[01])w")
@@ -46,14 +49,20 @@ class BadSchedule(ValueError):
     """Its arguments are the cause and the cure."""
 
 
-class _Pattern(NamedTuple):
-    """One of the ways in which a line can match."""
-
-    expression: str  # cronsim's six fields
+class _Days(NamedTuple):
+    expression: str  # cronsim's six fields, for midnight
     years: tuple[int, ...]
-    workday_near: int = 0  # only the day from Monday to Friday that is nearest to this one of the month
+    workday_near: int  # unless 0, only the day from Monday to Friday that is nearest to this one of the month
 
 
+class _Pattern(NamedTuple):
+    """One of the ways in which a line can match. Rare days are found without going through their times."""
+
+    days: _Days
+    times: str  # cronsim's six fields, for every day
+
+
+@lru_cache(maxsize=4096)  # every look at a job asks again
 def next_launch(periodic: Periodic, after: float) -> float | None:
     """The first due time that is later than `after`, if the job is enabled and there is one."""
     lines = periodic.lines if periodic.enabled else ()
@@ -79,15 +88,50 @@ def zone_named(name: str) -> ZoneInfo:
 
 def _matches(pattern: _Pattern, zone: ZoneInfo, after: float) -> Iterator[float]:
     """A line for every hour follows the clock through its changes. Any other has each time of day once."""
-    clock = zone if pattern.expression.split()[2] == "*" else None
-    search = CronSim(pattern.expression, datetime.fromtimestamp(after, zone).replace(tzinfo=clock))
-    while (found := next(search, None)) and found.year <= pattern.years[-1]:
-        year = pattern.years[bisect_left(pattern.years, found.year)]
-        if year == found.year and _is_wanted_day(pattern, found):
+    clock = zone if pattern.times.split()[2] == "*" else None
+    start = datetime.fromtimestamp(after if clock else _past_repeats(after, zone), zone).replace(tzinfo=clock)
+    day = _first_day(pattern.days, start.date())
+    while day:
+        if day > start.date():
+            start = datetime.combine(day - _A_DAY, _END_OF_DAY, clock)
+        for found in CronSim(pattern.times, start):
+            if found.date() > day:
+                break
             yield found.timestamp() if clock else _first_reached(found, zone)
-        else:
-            passed_over = found.date() if year == found.year else date(year - 1, 12, 31)
-            search = CronSim(pattern.expression, datetime.combine(passed_over, _END_OF_DAY, clock))
+        day = _first_day(pattern.days, day + _A_DAY)
+
+
+@lru_cache(maxsize=16384)
+def _first_day(days: _Days, earliest: date) -> date | None:
+    """Months that are as long and begin on the same weekday match alike, so few are gone through."""
+    line = CronSim(days.expression, datetime.min)
+    barren: set[tuple[int, int]] = set()
+    for year, month in product(days.years[bisect_left(days.years, earliest.year) :], sorted(line.months)):
+        if (year, month) < (earliest.year, earliest.month) or (shape := monthrange(year, month)) in barren:
+            continue
+        dates = (date(year, month, number) for number in _candidates(days, *shape))
+        if not (matching := [day for day in dates if days.workday_near or line.match_day(day)]):
+            barren.add(shape)
+        elif matching[-1] >= earliest:
+            return matching[bisect_left(matching, earliest)]
+    return None
+
+
+def _candidates(days: _Days, first_weekday: int, length: int) -> Sequence[int]:
+    """Of the days of a month."""
+    numbers, target = range(1, length + 1), days.workday_near
+    if not target:
+        return numbers
+    workdays = (number for number in numbers if (first_weekday + number - 1) % 7 < 5)
+    return [min(workdays, key=lambda number: abs(number - target))] if target in numbers else []
+
+
+def _past_repeats(at: float, zone: ZoneInfo) -> float:
+    """If the zone's clocks are showing times for the second time, the last second for which they will."""
+    if not datetime.fromtimestamp(at, zone).fold:
+        return at
+    ahead = range(int(at), int(at) + _LONGEST_REPEAT)
+    return ahead[bisect_left(ahead, True, key=lambda then: not datetime.fromtimestamp(then, zone).fold) - 1]
 
 
 def _first_reached(wall: datetime, zone: ZoneInfo) -> float:
@@ -101,14 +145,6 @@ def _first_reached(wall: datetime, zone: ZoneInfo) -> float:
     return float(around_jump[bisect_left(around_jump, wall, key=shown)])
 
 
-def _is_wanted_day(pattern: _Pattern, day: date) -> bool:
-    if not (target := pattern.workday_near):
-        return True
-    days = range(1, monthrange(day.year, day.month)[1] + 1)
-    workdays = (number for number in days if day.replace(day=number).weekday() < 5)
-    return target in days and day.day == min(workdays, key=lambda number: abs(number - target))
-
-
 @lru_cache(maxsize=4096)
 def _patterns(line: str) -> tuple[_Pattern, ...]:
     """If a line limits both the day of the month and the day of the week, either will do."""
@@ -119,16 +155,14 @@ def _patterns(line: str) -> tuple[_Pattern, ...]:
     plain_days = ",".join(term for term in day.split(",") if not _WORKDAY_TERM.fullmatch(term))
     if len(workdays) > MAX_WORKDAYS:
         raise BadSchedule(f"it has more than {MAX_WORKDAYS} days with W", "split it into several crons")
-    for near in workdays:  # one that no month has would be looked for in every year
-        _checked("0", "0", "0", str(near), month, "*")
-    ways = [(f"{max(1, near - 2)}-{min(31, near + 2)}", "*", near) for near in workdays]
+    ways = [(str(near), "*", near) for near in workdays]
     if weekday != "*":
         ways.append(("*", weekday, 0))
     if plain_days and (day != "*" or weekday == "*"):
         ways.append((plain_days, "*", 0))
-    years = _years_of(year)
+    years, times = _years_of(year), _checked(second, minute, hour, "*", "*", "*")
     return tuple(
-        _Pattern(_checked(second, minute, hour, days, month, weekdays), years, near)
+        _Pattern(_Days(_checked("0", "0", "0", days, month, weekdays), years, near), times)
         for days, weekdays, near in ways
     )
 

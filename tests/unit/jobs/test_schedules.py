@@ -1,6 +1,7 @@
 from datetime import datetime
 
 import pytest
+from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -81,6 +82,18 @@ def test_any_line_is_read_or_refused(fields):
         assert all(error.args) and len(error.args) == 2
     else:
         assert due is None or due > 0
+
+
+def test_a_search_goes_through_neither_the_times_of_unwanted_days_nor_a_repeated_hour(monkeypatch):
+    found, search = [], CronSim.__next__
+    monkeypatch.setattr(CronSim, "__next__", lambda self: found.append(1) or search(self))
+    assert launches("* * * 29W,29 2 1#5 1971/2,2096", "2027-01-01T00:00Z", 1, "UTC") == [
+        "2096-02-29T00:00:00+00:00"
+    ]
+    assert launches("* * 1 * * * *", "2027-11-07T01:00-05:00", 1, "America/New_York") == [
+        "2027-11-08T01:00:00-05:00"
+    ]
+    assert len(found) < 10
 
 
 def periodic(body):
