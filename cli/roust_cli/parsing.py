@@ -110,6 +110,8 @@ def assignments(flag: str, values: Sequence[str]) -> dict[str, str]:
     for name, equals, value in parts:
         if not (name and equals):
             raise click.UsageError(f"{flag} takes NAME=VALUE, not {quoted(name + equals + value)}")
+        if any("\ud800" <= character <= "\udfff" for character in name + value):  # undecodable bytes
+            raise click.UsageError(f"{flag} {quoted(name)} is not UTF-8 text; encode it, as with base64")
     return {name: value for name, _, value in parts}
 
 

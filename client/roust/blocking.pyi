@@ -119,8 +119,11 @@ class BlockingClient:
     def stop_job(self, job: str, *, purge: bool = False) -> Outcome: ...
     def jobs(self, *, prefix: str = "", limit: int | None = None) -> list[JobView]:
         """By id."""
-    def job_children(self, job: str) -> list[JobView]:
-        """Those of a periodic or parameterized job that have yet to be collected, oldest first."""
+    def job_children(self, job: str, *, latest: int | None = None) -> list[JobView]:
+        """Those of a periodic or parameterized job that have yet to be collected, oldest first.
+
+        The `latest` few, up to 1,000, take read-job. All of them take list-jobs.
+        """
     def job(self, job: str) -> JobView: ...
     def job_detail(self, job: str, version: int | None = None) -> JobDetail:
         """How it stands, with the specification of one version: by default the current one."""

@@ -91,8 +91,13 @@ class Jobs(Caller):
         """By id."""
         return await self._list(queries.PageJobs(self.namespace, prefix=prefix), Page[JobView], limit)
 
-    async def job_children(self, job: str) -> list[JobView]:
-        """Those of a periodic or parameterized job that have yet to be collected, oldest first."""
+    async def job_children(self, job: str, *, latest: int | None = None) -> list[JobView]:
+        """Those of a periodic or parameterized job that have yet to be collected, oldest first.
+
+        The `latest` few, up to 1,000, take read-job. All of them take list-jobs.
+        """
+        if latest is not None:
+            return await self._call(queries.ListChildren(self._key(job), latest), list[JobView])
         children = (view for view in await self.jobs(prefix=f"{job}/") if view.parent == job)
         return sorted(children, key=lambda view: view.created_index)
 

@@ -69,6 +69,13 @@ class ListRollouts(Message, frozen=True):
     job: JobKey
 
 
+class ListChildren(Message, frozen=True):
+    """The JobViews of a periodic or parameterized job's latest children, oldest first."""
+
+    job: JobKey
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = MAX_PAGE
+
+
 class GetRollout(Message, frozen=True):
     namespace: Text  # or "*", for any that the token may read
     rollout: Text  # its id, or the start of that
@@ -199,6 +206,7 @@ AboutJob = (
     | ListJobAllocs
     | ListEvaluations
     | ListRollouts
+    | ListChildren
 )
 Query = (
     GetCluster

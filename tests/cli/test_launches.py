@@ -41,6 +41,7 @@ def test_the_manuals_parameterized_job_gets_its_payload_and_meta(roust):
     assert "requires a payload" in roust.refuses("job", "dispatch", "--meta", "name=Ada", "greet")
     assert "required meta keys: name" in roust.refuses("job", "dispatch", "greet", "-", stdin="x")
     assert "limit of 16384" in roust("job", "dispatch", "greet", "-", stdin="x" * 16385, code=1).stderr
+    assert "is not UTF-8 text" in roust("job", "dispatch", "--meta", "name=\udcff", "greet", code=1).stderr
     assert "non-periodic" in roust.refuses("job", "periodic", "force", "greet")
 
 

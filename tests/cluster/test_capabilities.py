@@ -41,6 +41,7 @@ def rows(cluster, namespace="default"):
         (q.GetVersion(web), {"read-job"}),
         (q.GetSource(web), {"read-job"}),
         (q.ListRollouts(web), {"read-job"}),
+        (q.ListChildren(web), {"read-job"}),
         (q.GetRollout(namespace, ""), {"read-job"}),
         (q.GetAllocDetail(namespace, "web[0]"), {"read-job"}),
         (q.PageAllocs(namespace), {"read-job"}),

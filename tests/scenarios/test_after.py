@@ -171,3 +171,25 @@ def test_a_job_in_an_unknown_node_pool_is_refused(sim):
         sim.client.run_job(job)
     sim.client.apply_node_pool("gpu")
     sim.client.run_job(job)
+
+
+def test_a_sysbatch_run_that_was_lost_with_its_node_is_no_success_until_it_is_repeated(sim):
+    given(sim, sysbatch("setup", takes=30), after(service("web"), "setup"))
+    sim.run_until(lambda: len(sim.running("setup")) == 2)
+    sim.cut_power("n1")
+    with pytest.raises(JobFailed, match="1 of 2 allocs failed"):
+        sim.client.wait("setup")
+    sim.run_for(5)
+    assert held_for(sim, "web") == ['"setup" to succeed: it has failed'] and not sim.allocs("web")
+
+    sim.start("n1")
+    sim.run_until(lambda: sim.running("web"), within=90)
+    assert sum(task.succeeded for task in sim.ever_ran("setup")) == 2
+
+
+def test_a_sysbatch_run_that_a_drain_cut_short_is_no_success(sim):
+    given(sim, sysbatch("setup", takes=30), after(service("web"), "setup"))
+    sim.run_until(lambda: len(sim.running("setup")) == 2)
+    sim.client.drain_node("n1", force=True)
+    sim.run_for(60)
+    assert sim.client.job("setup").status == "dead" and not sim.allocs("web")

@@ -1,8 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from roust import Parameterized, Periodic, Refused
+from roust import NotFound, Parameterized, Periodic, Refused
+from roust_agent.environment import interpolate
 from roust_protocol.model.job import MAX_PAYLOAD_BYTES
+from roust_server.controllers import launches
 from tests.sim.jobs import batch
 
 
@@ -131,3 +133,40 @@ def test_a_child_that_only_its_node_knows_finishes_after_a_restore(sim):
     sim.settle(quiet=70)
     assert [task.succeeded for task in sim.promises.tasks] == [True]
     assert sim.client.job(child).status == "dead"
+
+
+def test_a_dispatchers_meta_stays_text_and_the_jobs_own_is_interpolated(sim):
+    sim.client.run_job(replace(parameterized(meta_optional=("a", "b")), meta={"b": "${secret}"}))
+    text = "${secret} ${ env.secret } $${secret} $$${secret} ${${secret}} ${a:-b} ${unknown} ${"
+    meta = sim.client.job_detail(sim.client.dispatch_job("work", meta={"a": text}).subject).version.spec.meta
+    assert [interpolate(meta[key], {"secret": "told"}) for key in "ab"] == [text, "told"]
+
+
+def test_a_mistyped_name_tells_a_dispatcher_of_no_other_job(sim):
+    sim.client.run_job(batch("payroll"))
+    for launch in sim.client.dispatch_job, sim.client.force_launch:
+        with pytest.raises(NotFound) as refusal:
+            launch("payrol")
+        assert "payroll" not in str(refusal.value)
+
+
+def test_unfinished_dispatches_do_not_pile_up_without_limit(monkeypatch, sim):
+    monkeypatch.setattr(launches, "MAX_UNFINISHED_CHILDREN", 2)
+    sim.client.run_job(parameterized())
+    first, _ = (sim.client.dispatch_job("work", idempotency_token=token).subject for token in "ab")
+    with pytest.raises(Refused, match="limit of 2 unfinished children"):
+        sim.client.dispatch_job("work")
+    assert sim.client.dispatch_job("work", idempotency_token="a").subject == first
+
+    sim.join("n1")
+    sim.settle()
+    assert not sim.client.dispatch_job("work").unchanged
+
+
+def test_the_latest_children_are_listed_without_the_rest(sim):
+    given(sim, parameterized(takes=1))
+    children = []
+    for prefix in "zyxw":
+        sim.run_for(3)
+        children.append(sim.client.dispatch_job("work", id_prefix=prefix).subject)
+    assert [view.key.id for view in sim.client.job_children("work", latest=3)] == children[1:]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from roust import Disconnect, Periodic, Refused
 from roust_protocol.waits import AwaitingJob, NextLaunch
+from roust_server.scheduler import periodic as launching
 from tests.sim import loop
 from tests.sim.cluster import Sim
 from tests.sim.jobs import batch
@@ -250,3 +251,14 @@ def test_launches_go_on_when_the_clocks_change(monkeypatch, clocks_change, night
         run_to(sim, 190)
         assert (runs(sim), runs(sim, "nightly")) == ([60, 120, 180], nightly)
         assert sim.waits("nightly")[0].at > began + 20 * 3600
+
+
+def test_launches_that_find_no_room_do_not_pile_up_without_limit(monkeypatch, sim):
+    monkeypatch.setattr(launching, "MAX_UNFINISHED_LAUNCHES", 2)
+    sim.client.run_job(periodic())
+    run_to(sim, 250)
+    assert "skipping launches" in str(sim.waits("tick")[-1])
+
+    sim.join("n1")
+    run_to(sim, 310)
+    assert sorted(runs(sim)) == [60, 120, 300]

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from roust import Denied, NotFound, Refused
-from tests.sim.jobs import service
+from tests.sim.jobs import batch, service
 
 
 def names(sim):
@@ -102,3 +102,12 @@ def test_reading_them_is_not_enough_to_change_them(sim):
         reader.apply_node_pool("gpu")
     with pytest.raises(Denied):
         reader.configure_scheduling(algorithm="spread")
+
+
+def test_a_dead_job_is_not_scaled_up_in_a_pool_that_has_gone(sim):
+    sim.client.apply_node_pool("gpu")
+    sim.client.run_job(replace(batch("train", 0), node_pool="gpu"))
+    sim.settle()
+    sim.client.delete_node_pool("gpu")
+    with pytest.raises(Refused, match="nonexistent node pool"):
+        sim.client.scale_job("train", 1)

@@ -550,3 +550,24 @@ def test_a_new_node_does_not_repeat_launches_that_have_finished(sim):
 
     sim.client.collect_garbage()
     assert [view.key.id for view in sim.client.jobs()] == ["chore"]
+
+
+def test_a_finished_launch_costs_nothing_when_nodes_change_until_an_alloc_stop_reopens_it(sim):
+    sim.join("n1", "n2")
+    sim.machines["n1"].broken = True
+    given(sim, replace(sysbatch("chore", takes=60, restart=NO_RESTARTS), parameterized=Parameterized()))
+    child = sim.client.dispatch_job("chore").subject
+    sim.run_for(5)
+    sim.cut_power("n2")
+    sim.settle()
+    assert not sim.truth.relations.per_node
+
+    sim.machines["n1"].broken = False
+    sim.start("n2")
+    sim.client.evaluate_job(child)
+    sim.run_for(30)
+    assert runs_of(sim, child) == ["n1", "n2"]
+
+    sim.client.stop_alloc(sim.allocs(child, status="failed")[0].id)
+    sim.run_for(30)
+    assert runs_of(sim, child) == ["n1", "n1", "n2", "n2"]

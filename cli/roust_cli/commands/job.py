@@ -11,6 +11,8 @@ from roust_cli.parsing import Group, json_option
 from roust_cli.status.jobs import show_job, show_jobs, show_parent
 from roust_protocol.model.rights import EVERY_NAMESPACE
 
+_MOST_CHILDREN = 10
+
 
 @click.group(
     "job", cls=Group, more=("job_changes", "job_submission", "job_versions", "job_plan", "job_launches")
@@ -42,10 +44,10 @@ async def status(job: str | None, everything: bool, namespace: str, as_json: boo
             client.job(job), client.job_allocs(job), client.job_evaluations(job)
         )
         if view.children:
-            children = await client.job_children(job)
+            children = await client.job_children(job, latest=None if everything else _MOST_CHILDREN)
             if as_json:
                 return print_json(view, allocations=allocs, evaluations=evaluations, launched=children)
-            return show_parent(view, children, everything)
+            return show_parent(view, children)
     if as_json:
         return print_json(view, allocations=allocs, evaluations=evaluations)
     return show_job(view, allocs, evaluations, everything)

@@ -53,7 +53,8 @@ async def create(name: str, grants: tuple[str, ...], join: str | None, ttl: floa
 
     \b
     A GRANT is CAPABILITY@NAMESPACE, where * is every namespace and none is `default`:
-      list-jobs, read-job, submit-job, scale-job, read-logs, alloc-lifecycle
+      list-jobs, read-job, submit-job, scale-job, dispatch-job,
+      read-logs, read-fs, alloc-lifecycle, alloc-exec
       read (the first two), write (all)
     or one for the whole cluster:
       node-read, node-write, operator-read, management (everything)

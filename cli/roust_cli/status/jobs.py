@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
-from roust.verdicts import total
+from roust.verdicts import takes_dispatches, total, waits
 from roust_cli.namespaces import DEFAULT
 from roust_cli.status.allocs import alloc_table
 from roust_cli.status.evaluations import evaluation_table
@@ -15,9 +15,8 @@ from roust_protocol.model.records import Alloc, Evaluation
 from roust_protocol.model.rights import EVERY_NAMESPACE
 from roust_protocol.reasons import counted
 from roust_protocol.views import JobView
-from roust_protocol.waits import NextLaunch, Wait
+from roust_protocol.waits import NextLaunch
 
-_MOST_CHILDREN = 10
 _COUNTS = ("desired", "queued", "pending", "running", "healthy", "complete", "failed", "lost", "unknown")
 
 
@@ -66,25 +65,23 @@ def show_job(
     show(
         fields(_about(job)),
         summary,
-        *wait_sections(_waits(job)),
+        *wait_sections(waits(job)),
         evaluation_table(evaluations, everything),
         alloc_table(allocs, everything),
     )
 
 
-def show_parent(job: JobView, children: Sequence[JobView], everything: bool) -> None:
-    """A periodic or parameterized job, which has no allocs of its own."""
-    newest_first = sorted(children, key=lambda child: -child.created_index)
-    shown = newest_first if everything else newest_first[:_MOST_CHILDREN]
-    rows = ((child.key.id, _status(child), _results(child), relative(child.submitted_at)) for child in shown)
+def show_parent(job: JobView, children: Sequence[JobView]) -> None:
+    """A periodic or parameterized job, which has no allocs of its own, with its latest children."""
+    rows = ((c.key.id, _status(c), _results(c), relative(c.submitted_at)) for c in reversed(children))
     listed = table(("ID", "Status", "Allocs", "Launched"), rows, "Children")
-    if hidden := len(children) - len(shown):
+    if job.children and (hidden := sum(astuple(job.children)) - len(children)) > 0:
         listed += f"\n... and {hidden} more; --all lists them"
     show(
         fields(_about(job)),
         _schedule(job),
         _parameters(job),
-        *wait_sections([wait for wait in _waits(job) if not isinstance(wait, NextLaunch)]),
+        *wait_sections([wait for wait in waits(job) if not isinstance(wait, NextLaunch)]),
         listed or "It has no children.",
     )
 
@@ -113,7 +110,7 @@ def _about(job: JobView) -> dict[str, object]:
 def _schedule(job: JobView) -> str:
     if not (periodic := job.periodic):
         return ""
-    due = next((when(wait.at) for wait in _waits(job) if isinstance(wait, NextLaunch)), "none")
+    due = next((when(wait.at) for wait in waits(job) if isinstance(wait, NextLaunch)), "none")
     about = {
         "Cron": "; ".join(periodic.crons or [periodic.cron]),
         "Time zone": periodic.time_zone,
@@ -134,17 +131,13 @@ def _parameters(job: JobView) -> str:
     return fields(about, "Parameters")
 
 
-def _waits(job: JobView) -> Sequence[Wait]:
-    return job.evaluation.waits if job.evaluation else ()
-
-
 def _results(job: JobView) -> str:
     counts = {status: total(job, status) for status in _COUNTS if status not in ("desired", "healthy")}
     return ", ".join(f"{count} {status}" for status, count in counts.items() if count)
 
 
 def _type(job: JobView) -> str:
-    if job.parameterized and not job.dispatched:
+    if takes_dispatches(job):
         return f"{job.type}/parameterized"
     return f"{job.type}/periodic" if job.periodic else job.type
 

@@ -11,15 +11,19 @@ from roust_server.state.state import State
 _LONGEST_SHOWN = 20  # jobs of a cycle
 
 
-def check_admissible(state: State, spec: Job, now: float) -> None:
-    subject = f"job {quoted(spec.id)}"
+def check_has_a_place(state: State, spec: Job) -> None:
     for noun, name, known in (
         ("namespace", spec.namespace, state.namespaces),
         ("node pool", spec.node_pool, state.pools.by_name),
     ):
         if name not in known:
             cure = f"`roust {noun} apply {quote(name[:128])}` creates it"
-            raise Refused(f"{subject} is in nonexistent {noun} {quoted(name)}; {cure}")
+            raise Refused(f"job {quoted(spec.id)} is in nonexistent {noun} {quoted(name)}; {cure}")
+
+
+def check_admissible(state: State, spec: Job, now: float) -> None:
+    check_has_a_place(state, spec)
+    subject = f"job {quoted(spec.id)}"
     if spec.periodic and spec.periodic.enabled and next_launch(spec.periodic, now) is None:
         raise Refused(
             f"{subject} would never launch: all its times have passed; check the years in its crons"

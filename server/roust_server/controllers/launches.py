@@ -6,9 +6,10 @@ from itertools import count
 from msgspec.structs import replace
 
 from roust_protocol.commands import DispatchJob, ForceLaunch
-from roust_protocol.errors import Refused, did_you_mean, quoted
+from roust_protocol.errors import NotFound, Refused, did_you_mean, quoted
 from roust_protocol.model.job import DISPATCHED_CHILD, MAX_PAYLOAD_BYTES, Job, JobKey, Parameterized
 from roust_protocol.model.receipts import Outcome
+from roust_protocol.model.references import verbatim
 from roust_protocol.model.validation import check_job
 from roust_protocol.reasons import Dispatched, Reason, Requested, some_of
 from roust_server.controllers.jobs import check_not_held, outcome_of
@@ -16,8 +17,9 @@ from roust_server.events import Moment
 from roust_server.scheduler.periodic import birth_of, launched_at, live_run
 from roust_server.state.changes import Change
 from roust_server.state.job_state import JobState
-from roust_server.state.lookup import find_job
 from roust_server.state.state import State
+
+MAX_UNFINISHED_CHILDREN = 100_000
 
 _ID_PREFIX = re.compile(r"[\w.:@+=-]{0,64}", re.ASCII)
 
@@ -25,7 +27,7 @@ _Done = tuple[list[Change], Outcome]
 
 
 def dispatch(state: State, command: DispatchJob, actor: str, moment: Moment) -> _Done:
-    parent = find_job(state, command.job)
+    parent = _find_parent(state, command.job)
     spec = parent.spec
     if spec.dispatched or not spec.parameterized:
         cure = "dispatch its parent" if spec.dispatched else "give it a parameterized block"
@@ -33,7 +35,7 @@ def dispatch(state: State, command: DispatchJob, actor: str, moment: Moment) -> 
     if earlier := state.relations.child_with_token(spec.key, command.idempotency_token):
         child = state.jobs[JobKey(spec.namespace, earlier)]
         return [], replace(outcome_of(child.current, ""), unchanged=True)
-    _check_launches(parent)
+    _check_launches(state, parent)
     _check_payload(spec.parameterized, command)
     _check_meta(spec.parameterized, command)
     if not _ID_PREFIX.fullmatch(command.id_prefix):
@@ -47,7 +49,7 @@ def dispatch(state: State, command: DispatchJob, actor: str, moment: Moment) -> 
         id=next(name for name in names if JobKey(spec.namespace, name) not in state.jobs),
         name="",
         priority=command.priority or spec.priority,
-        meta=spec.meta | command.meta,
+        meta=spec.meta | {key: verbatim(value) for key, value in command.meta.items()},
         parent=spec.id,
         dispatched=True,
         payload=command.payload,
@@ -59,7 +61,7 @@ def dispatch(state: State, command: DispatchJob, actor: str, moment: Moment) -> 
 
 def force(state: State, command: ForceLaunch, actor: str, moment: Moment) -> _Done:
     """It leaves the schedule as it is, and overrides prohibit_overlap."""
-    parent = find_job(state, command.job)
+    parent = _find_parent(state, command.job)
     spec = parent.spec
     if not spec.periodic:
         raise Refused(f'job "{spec.key}" is a non-periodic job; give it a periodic block')
@@ -67,7 +69,7 @@ def force(state: State, command: ForceLaunch, actor: str, moment: Moment) -> _Do
         raise Refused(f'job "{spec.key}" is parameterized; dispatch it, and force the job that this makes')
     if not spec.periodic.enabled:
         raise Refused(f'job "{spec.key}" has its launches disabled; set enabled = true in its periodic block')
-    _check_launches(parent)
+    _check_launches(state, parent)
     # A later second may be that of a launch to come.
     candidates = (launched_at(spec, second) for second in count(int(moment.now), -1))
     child = next(child for child in candidates if child.key not in state.jobs)
@@ -86,10 +88,21 @@ def _create(
     return [head, version, evaluation], outcome_of(version, evaluation.id)
 
 
-def _check_launches(parent: JobState) -> None:
+def _find_parent(state: State, key: JobKey) -> JobState:
+    """It suggests no other, since the asker may have no right to know of it."""
+    if job := state.jobs.get(key):
+        return job
+    raise NotFound(f"job {quoted(key.id)} not found; `roust job status` lists them", "job")
+
+
+def _check_launches(state: State, parent: JobState) -> None:
+    key = parent.head.key
     check_not_held(parent)
     if parent.head.stopped:
-        raise Refused(f'job "{parent.head.key}" is stopped; run it again first')
+        raise Refused(f'job "{key}" is stopped; run it again first')
+    if state.relations.unfinished(key) >= MAX_UNFINISHED_CHILDREN:
+        limit = f"{MAX_UNFINISHED_CHILDREN:,} unfinished children"
+        raise Refused(f'job "{key}" has its limit of {limit}; wait for some to end, or stop them')
 
 
 def _check_payload(rules: Parameterized, command: DispatchJob) -> None:

@@ -12,7 +12,7 @@ from roust_protocol.model.records import JobHead, JobSource, JobVersion, Submiss
 from roust_protocol.model.validation import check_job
 from roust_protocol.nomad_json import same_job
 from roust_protocol.reasons import Reason, Scaled, Submitted
-from roust_server.controllers.admission import check_admissible
+from roust_server.controllers.admission import check_admissible, check_has_a_place
 from roust_server.controllers.jobs import cancel_rollouts, check_not_held, open_evaluation, outcome_of, ruling
 from roust_server.events import Moment
 from roust_server.state.changes import Change
@@ -51,6 +51,7 @@ def scale(state: State, command: ScaleJob, actor: str, moment: Moment) -> _Done:
     check_job(spec)
     if _is_unchanged(job, spec):
         return _leave(state, job, False, actor, moment)
+    check_has_a_place(state, spec)
     version = JobVersion(spec, 0, moment.now, actor, message=command.message, scaled=group)
     return _derive(state, job.current, version, Scaled(group, command.count), moment)
 

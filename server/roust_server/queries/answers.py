@@ -9,7 +9,7 @@ from roust_protocol.model.records import Submission
 from roust_protocol.views import AllocDetail, Roster
 from roust_server.controllers.recovery import awaited
 from roust_server.queries import pages
-from roust_server.queries.job_views import job_detail, job_view, rollout_view
+from roust_server.queries.job_views import job_detail, job_view, latest_children, rollout_view
 from roust_server.queries.node_views import drains_for, node_view
 from roust_server.state.job_state import JobState
 from roust_server.state.lookup import (
@@ -111,6 +111,8 @@ def _about_job(state: State, job: JobState, query: queries.AboutJob) -> object:
             return list(job.allocs.values())
         case queries.ListEvaluations():
             return list(job.evaluations.values())
+        case queries.ListChildren():
+            return latest_children(state, query.job, query.limit)
         case queries.ListRollouts():
             return [rollout_view(job, version) for version in job.versions.values() if rollout_of(version)]
         case _:

@@ -172,6 +172,8 @@ def _could_bring(query: queries.Query) -> list[Topic]:
             return [("jobs", query.job)]
         case queries.ListJobAllocs() | queries.ListRollouts():
             return [("jobs", query.job), ("allocs", query.job)]
+        case queries.ListChildren():
+            return _summaries(query.job.namespace)
         case queries.ListEvaluations():
             return [("jobs", query.job), ("evaluations", query.job)]
         case queries.ListJobs() | queries.PageJobs() | queries.GetAllocDetail():

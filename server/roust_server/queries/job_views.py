@@ -1,14 +1,17 @@
 """Jobs and their rollouts, summed up."""
 
-from typing import Literal
+from heapq import nlargest
+from typing import Literal, get_args
 
+from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import JobVersion
-from roust_protocol.views import GroupSummary, JobDetail, JobView, Rollout
+from roust_protocol.views import GroupSummary, JobDetail, JobStatus, JobView, Rollout
 from roust_protocol.waits import NoRoom
 from roust_server.state.group_state import Standing
 from roust_server.state.job_state import JobState
 from roust_server.state.relations import Relations
 from roust_server.state.rollouts import rollout_of, tally, unhealthy
+from roust_server.state.state import State
 
 _ROLLOUT_STATUS: dict[str | None, tuple[Literal["running", "successful", "failed", "cancelled"], str]] = {
     None: ("running", "Deployment is running"),
@@ -72,6 +75,13 @@ def job_view(job: JobState, relations: Relations) -> JobView:
 
 def job_detail(job: JobState, version: JobVersion, relations: Relations) -> JobDetail:
     return JobDetail(job_view(job, relations), version)
+
+
+def latest_children(state: State, parent: JobKey, limit: int) -> list[JobView]:
+    ids = (child for status in get_args(JobStatus) for child in state.relations.children(parent, status))
+    children = (state.jobs[JobKey(parent.namespace, child)] for child in ids)
+    latest = nlargest(limit, children, key=lambda child: child.head.created_index)
+    return [job_view(child, state.relations) for child in reversed(latest)]
 
 
 def rollout_view(job: JobState, version: JobVersion) -> Rollout:

@@ -109,7 +109,9 @@ def _bookkeeping(plan: Plan, head: JobHead, event: EvaluationDue, busy: bool) ->
         )
         if evaluation != before:
             yield evaluation
-    finished = status == "complete" and not busy and (head.stopped or not plan.spec.is_parent)
+    is_idle = not busy and (head.stopped or not plan.spec.is_parent)
+    # Waiting for a returning node to confirm an exit must not reopen a launch.
+    finished = is_idle and (status == "complete" or plan.job.has_had_its_run)
     if finished != (head.finished_at is not None):
         head = replace(head, finished_at=plan.now if finished else None)
     if head != plan.job.head:

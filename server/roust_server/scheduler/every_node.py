@@ -16,6 +16,7 @@ from roust_protocol.reasons import (
     OnEveryNode,
     Reason,
     Replaces,
+    Requested,
     Scaled,
     Updating,
 )
@@ -40,17 +41,12 @@ def is_set_aside(state: State, name: str) -> bool:
 
 def report_if_nowhere(plan: Plan, groups: Iterable[Group]) -> None:
     """Nodes that are ruled out are no failure, unless that leaves the whole job with none."""
-    if plan.allocs or plan.waits or plan.has_more or _has_had_its_run(plan):
+    if plan.allocs or plan.waits or plan.has_more or plan.job.has_had_its_run:
         return
     if not any(allocs.filled for allocs in plan.job.groups.values()):
         for group in groups:
             if group.count:
                 plan.wait(plan.room.explain(group, 1))
-
-
-def _has_had_its_run(plan: Plan) -> bool:
-    """A launched job that has finished stays so, or each new node would repeat every past launch."""
-    return bool(plan.spec.parent) and plan.job.head.finished_at is not None
 
 
 class NodeSlots(Slots):
@@ -74,10 +70,12 @@ class NodeSlots(Slots):
 
     def fill(self) -> None:
         plan, group = self.plan, self.group
-        if not group.count or _has_had_its_run(plan):
+        if not group.count:
             return
         endings = Endings(plan, group, self.allocs)
         due = {a.node: Opening(a.node, why, a) for a, why in endings.due() if a.node in self._columns.rows}
+        if plan.job.has_had_its_run and not any(isinstance(o.because, Requested) for o in due.values()):
+            return
         endings.note_waits()
         wanted = ~self._held
         wanted[list(map(self._columns.rows.__getitem__, due))] = True
@@ -136,9 +134,8 @@ class NodeSlots(Slots):
                 yield alloc, NodeLost(alloc.node) if is_lost else NodeUnsuited(alloc.node, "ineligible")
 
     def _is_a_result(self, alloc: Alloc) -> bool:
-        """A sysbatch job remembers that it failed on a node, whatever becomes of the node."""
-        plan = self.plan
-        return plan.spec.is_batch and alloc.failing and not plan.outdated_by(self.group, alloc.version)
+        """A sysbatch job remembers a run that failed or was cut short, whatever becomes of the node."""
+        return self.plan.spec.is_batch and not self.plan.outdated_by(self.group, alloc.version)
 
     def _is_suspect(self, alloc: Alloc) -> bool:
         """Its node fell silent before this update had proved itself there, and the update may be why."""

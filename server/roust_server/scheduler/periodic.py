@@ -15,6 +15,8 @@ from roust_server.scheduler.plan import Plan
 from roust_server.state.job_state import JobState
 from roust_server.state.state import State
 
+MAX_UNFINISHED_LAUNCHES = 1000
+
 Birth = tuple[JobHead, JobVersion, Evaluation]
 
 
@@ -28,7 +30,7 @@ def launch_what_is_due(plan: Plan, head: JobHead, moment: Moment) -> tuple[JobHe
     elif head.launched_in != state.cluster.incarnation:  # a lost history may have launched what seems owed
         through = max(through, now)
     birth: Birth | tuple[()] = ()
-    running = live_run(state, spec)
+    running = live_run(state, spec) or _first_of_too_many(state, spec.key)
     if (due := next_launch(spec.periodic, through)) is not None and due <= now:
         through, child = now, launched_at(spec, due)
         if not (running or child.key in state.jobs):
@@ -68,6 +70,13 @@ def _live_runs(state: State, parent: JobKey) -> Iterator[str]:
         child = state.jobs[JobKey(parent.namespace, child_id)]
         if not child.head.held or any(alloc.live for alloc in child.allocs.values()):
             yield child_id
+
+
+def _first_of_too_many(state: State, parent: JobKey) -> str | None:
+    """Children that never end, as for lack of room, would otherwise pile up for ever."""
+    if state.relations.unfinished(parent) < MAX_UNFINISHED_LAUNCHES:
+        return None
+    return min(_live_runs(state, parent), default=None)
 
 
 def _wait_for_next(plan: Plan, periodic: Periodic, through: float, running: str | None) -> None:

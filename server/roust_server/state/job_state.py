@@ -50,6 +50,11 @@ class JobState:
         return self.is_dead and (self.head.stopped or self.spec.is_batch)
 
     @property
+    def has_had_its_run(self) -> bool:
+        """A sysbatch child that has finished stays so, or each new node would repeat every past launch."""
+        return bool(self.spec.parent) and self.spec.per_node and self.head.finished_at is not None
+
+    @property
     def spec(self) -> Job:
         return self.versions[self.head.version].spec
 

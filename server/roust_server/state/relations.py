@@ -15,7 +15,7 @@ _Shelf = tuple[JobKey, JobStatus | Literal["token", "purged", "awaited"], str]
 
 class Relations:
     def __init__(self) -> None:
-        self.per_node: dict[JobKey, None] = {}  # system and sysbatch jobs that are not stopped
+        self.per_node: dict[JobKey, None] = {}  # system and sysbatch jobs that a node could get
         self._places: dict[JobKey, tuple[_Shelf, ...]] = {}  # the shelves that each job is on
         self._shelves = CopyOnWrite[_Shelf, set[str]]()  # of the ids of jobs, or of purged allocs
 
@@ -25,6 +25,9 @@ class Relations:
 
     def child_counts(self, parent: JobKey) -> Children:
         return Children(**{status: len(self.children(parent, status)) for status in get_args(JobStatus)})
+
+    def unfinished(self, parent: JobKey) -> int:
+        return len(self.children(parent, "pending")) + len(self.children(parent, "running"))
 
     def child_with_token(self, parent: JobKey, token: str) -> str | None:
         return min(self._shelves.get((parent, "token", token), ()), default=None)
@@ -42,7 +45,7 @@ class Relations:
         if job.head.version not in job.versions:
             return
         key, spec = job.head.key, job.spec
-        if spec.per_node and not (job.head.stopped or spec.is_parent):
+        if spec.per_node and not (job.head.stopped or spec.is_parent or job.has_had_its_run):
             self.per_node[key] = None
         else:
             self.per_node.pop(key, None)
