@@ -6,15 +6,16 @@ from collections.abc import Mapping
 
 from roust_agent.folders import TaskFolders
 from roust_agent.granted import resource_variables
-from roust_protocol.errors import RoustError, did_you_mean
+from roust_protocol.errors import RoustError, did_you_mean, quoted
 from roust_protocol.model.inventory import Inventory
 from roust_protocol.model.job import Task
+from roust_protocol.model.references import REFERENCE
 from roust_protocol.model.resource_rules import as_variable
 from roust_protocol.node_messages import Assignment
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-_REFERENCE = re.compile(r"(\$?)\$\{\s*([\w.-]+)\s*\}")
+_MOST_FILLED_IN = 131_071  # Linux takes no longer argument or variable
 
 
 def task_environment(
@@ -60,14 +61,19 @@ def interpolate(text: str, variables: Mapping[str, str], *, strict: bool = False
 
     If strict, an unknown name of the node's is an error, since no shell could mean it.
     """
+    filled_in = 0
 
     def value(reference: re.Match[str]) -> str:
+        nonlocal filled_in
         escaped, name = reference[1], reference[2].removeprefix("env.")
         if escaped:
             return reference[0][1:]
         if strict and name not in variables and name.startswith(("attr.", "meta.", "node.")):
             cure = did_you_mean(name, variables) or "`roust node status NODE` lists what it has"
             raise RoustError(f"this node has no ${{{name}}}; {cure}")
+        if (filled_in := filled_in + len(variables.get(name, ""))) > _MOST_FILLED_IN:
+            cause = f"the variables in {quoted(text)} come to more than {_MOST_FILLED_IN} characters"
+            raise RoustError(f"{cause}; pass so much in a file")
         return variables.get(name, reference[0])
 
-    return _REFERENCE.sub(value, text)
+    return REFERENCE.sub(value, text)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from roust_protocol.model.job import Amounts, GroupKey
 from roust_protocol.reasons import counted
 
-Resource = Literal["cpu", "memory", "disk", "cores", "port", "ports", "network", "devices"]
+Resource = Literal["cpu", "memory", "disk", "cores", "port", "reserved port", "ports", "network", "devices"]
 
 _UNITS = {"cpu": " MHz", "memory": " MB", "disk": " MB"}
 
@@ -24,6 +24,7 @@ class Shortage(Struct, frozen=True, gc=False):
         """Its key in Nomad's DimensionExhausted."""
         return {
             "port": f"network: reserved port collision {self.name}",
+            "reserved port": f"network: reserved port collision {self.name}",
             "ports": "network: dynamic port selection failed",
             "network": f"network: missing host network {self.name}",
             "devices": f"devices: {self.name}",
@@ -33,6 +34,8 @@ class Shortage(Struct, frozen=True, gc=False):
     def phrase(self) -> str:
         if self.resource == "port":
             return f"with port {self.name} taken"
+        if self.resource == "reserved port":
+            return f"with port {self.name} reserved for the host"
         if self.resource == "network":
             return f'without the host network "{self.name}"'
         what = {"ports": "dynamic ports", "devices": f'devices "{self.name}"'}.get(

@@ -178,3 +178,10 @@ def test_a_bad_regexp_is_refused_and_nothing_is_stored(sim):
     with pytest.raises(SpecError, match=r'group "g".*"\(a" is not valid'):
         sim.client.run_job(service("web", constraints=(where(RACK, "regexp", "(a"),)))
     assert not sim.truth.jobs
+
+
+def test_only_a_star_is_a_wildcard_in_a_datacenter(sim):
+    for name, datacenter in (("a", "dc1"), ("b", "dc[1]"), ("c", "eu-1"), ("d", "us-1")):
+        sim.join(name, datacenter=datacenter)
+    run(sim, replace(service("web", 4), datacenters=("dc[1]", "eu-*", "us-?")))
+    assert set(nodes_of(sim)) == {"b", "c"}

@@ -101,7 +101,7 @@ def test_dynamic_ports_pass_over_those_that_are_reserved_or_static(sim):
 
     assert sorted(chain(*held_by(sim, "web"))) == [100, 103, 105, 106]
     assert why(sim, "web") == "of 1 nodes, 1 short of dynamic ports (needs 2, at most 0 free)"
-    assert why(sim, "ssh") == "of 1 nodes, 1 with port p0=22 taken"
+    assert why(sim, "ssh") == "of 1 nodes, 1 with port p0=22 reserved for the host"
 
 
 def test_a_dynamic_port_is_not_the_one_that_was_just_freed(sim):

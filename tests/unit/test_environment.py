@@ -113,3 +113,8 @@ def test_an_unknown_name_of_the_node_is_an_error_only_if_strict():
 )
 def test_relative_paths_of_a_command_start_from_the_tasks_folder(config, argv, folder):
     assert raw_exec.command_line(config, str, Path("/task")) == (argv, Path(folder))
+
+
+def test_values_that_refer_to_each_other_cannot_grow_without_bound():
+    with pytest.raises(RoustError, match="more than 131071 characters"):
+        environment(job_meta={"a": "x" * 1000, "b": "${NOMAD_META_a}" * 100, "c": "${NOMAD_META_b}" * 100})

@@ -259,3 +259,12 @@ def test_an_affinity_for_an_id_puts_that_device_first_or_last():
 def test_a_node_cannot_send_nonsense_for_an_inventory(nonsense):
     with pytest.raises(ValidationError):
         convert(nonsense, Inventory)
+
+
+def test_a_reserved_port_is_not_said_to_be_taken():
+    inventory, state = Inventory(host_networks={"default": "::1"}, reserved_ports=((22, 22),)), State()
+    state.apply(1, [Node("n", Fingerprint("n", Amounts(), inventory=inventory), 0)])
+    (shortage,) = Grants(state).shortages(
+        Demand(Amounts(), (Port(label="ssh", static=22),)), np.array([True])
+    )
+    assert str(shortage) == "1 with port ssh=22 reserved for the host"

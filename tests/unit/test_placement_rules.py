@@ -109,3 +109,11 @@ def test_each_of_a_thousand_groups_may_be_pinned_to_its_own_node():
 def test_an_attribute_that_no_node_can_have_draws_a_warning(attribute, words):
     (warning,) = check_job(service("web", constraints=(rule("!=", "a", attribute),)))
     assert words in f"{warning.cause}; {warning.cure}"
+
+
+@pytest.mark.parametrize(
+    "constraint", [rule("=", "rack-${meta.row}"), rule("=", "a-b", "${meta.rack}-${meta.row}")]
+)
+def test_a_variable_within_a_text_draws_a_warning(constraint):
+    (warning,) = check_job(service("web", constraints=(constraint,)))
+    assert "is not one whole variable" in warning.cause

@@ -127,6 +127,8 @@ def _check_rule(rule: Constraint, path: FieldPath) -> Findings:
         yield from _check_variable(rule.value, (*path, "value"))
     elif fault := _fault_in_value(operator, rule.value):
         yield Finding((*path, "value"), *fault)
+    elif "${" in rule.value:
+        yield _not_whole(rule.value, (*path, "value"))
 
 
 def _fault_in_value(operator: str, value: str) -> tuple[str, str] | None:
@@ -181,10 +183,17 @@ def _check_attribute(attribute: str, noun: str, path: FieldPath, may_be_text: bo
         yield Finding((*path, "attribute"), cause, 'write a variable as "${meta.rack}"', "warning")
 
 
+def _not_whole(operand: str, path: FieldPath) -> Finding:
+    cause = f"{quoted(operand)} is not one whole variable, so nothing in it is filled in"
+    return Finding(path, cause, "test each variable in a block of its own", "warning")
+
+
 def _check_variable(operand: str, path: FieldPath) -> Findings:
     """Nomad takes an unknown one as unset, and real jobs hold some."""
     variable = variable_in(operand) or ""
-    if "devices" in path:
+    if "${" in variable:
+        yield _not_whole(operand, path)
+    elif "devices" in path:
         if not _OF_DEVICE.fullmatch(variable):
             cure = "use ${device.attr.NAME}, or the device's type, vendor, model or ids"
             yield Finding(path, f"no device has {quoted(operand)}", cure, "warning")

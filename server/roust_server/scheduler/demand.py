@@ -38,5 +38,9 @@ class Demand(NamedTuple):
     def core_count(self) -> int:
         return sum(count for _, count in self.cores)
 
+    @property
+    def item_count(self) -> int:
+        return len(self.ports) + self.core_count + sum(device.count for _, device in self.devices)
+
     def claim_on(self, inventory: Inventory) -> Amounts:
         return self.amounts + Amounts(self.core_count * inventory.core_mhz) if self.cores else self.amounts

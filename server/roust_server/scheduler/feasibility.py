@@ -47,7 +47,7 @@ class Needs(NamedTuple):
         return self.elsewhere(kind) or self._lacking_driver(kind) or next(failed, "")
 
     def elsewhere(self, kind: Kind) -> str:
-        if not any(fnmatchcase(kind.datacenter, pattern) for pattern in self.datacenters):
+        if not any(_is_named_by(pattern, kind.datacenter) for pattern in self.datacenters):
             return f'in datacenter "{kind.datacenter}"'
         return "" if self.pool in (kind.pool, EVERY_POOL) else f'in node pool "{kind.pool}"'
 
@@ -78,6 +78,11 @@ class Needs(NamedTuple):
             yield f'{NO_DRIVER} "{driver}"', _with_driver(columns, driver)
         for constraint in self.constraints:
             yield str(constraint), meeting(constraint, columns)
+
+
+def _is_named_by(pattern: str, datacenter: str) -> bool:
+    """Only a star is a wildcard."""
+    return fnmatchcase(datacenter, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def owners_in(job: Job, group: Group) -> tuple[Job | Group | Task, ...]:

@@ -30,7 +30,9 @@ def _of_ports(stock: Stock, ports: Sequence[Port]) -> Iterator[Lack]:
     if missing := {port.host_network for port in ports} - stock.inventory.host_networks.keys():
         yield from (Lack("network", 1, 0, name) for name in missing)
         return
-    yield from (Lack("port", 1, 0, f"{port.label}={port.static}") for port in clashes(stock, ports))
+    for port in clashes(stock, ports):
+        resource: Resource = "reserved port" if stock.inventory.reserves(port.static) else "port"
+        yield Lack(resource, 1, 0, f"{port.label}={port.static}")
     yield from (Lack("ports", wanted, free) for wanted, free in dynamic_needs(stock, ports) if wanted > free)
 
 

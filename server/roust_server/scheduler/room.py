@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import count
+from math import ceil
 
 import numpy as np
 from msgspec import Struct
@@ -26,9 +27,10 @@ from roust_server.state.columns import Mask
 from roust_server.state.state import State
 
 _MOST_AVOIDED = 16
-# In one look. Each takes a pass over all nodes.
+# In one look, so that it stays short.
 _MOST_GROUPS = 25
-_MOST_ONE_BY_ONE = 100
+_MOST_ONE_BY_ONE = 100  # allocs that each take a pass over all nodes
+_MOST_GRANTED = 50_000  # ports, cores and devices
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -98,7 +100,8 @@ class Room:
         """How many allocs this look should place for the group, leaving the rest to the next."""
         if len(self._served) >= _MOST_GROUPS:
             return 0
-        return MAX_COUNT if self._can_batch(group) else _MOST_ONE_BY_ONE
+        most = MAX_COUNT if self._can_batch(group) else _MOST_ONE_BY_ONE
+        return min(most, ceil(_MOST_GRANTED / max(1, self._demand(group).item_count)))
 
     def place(self, group: Group, avoid: Sequence[Sequence[str]]) -> list[Placed]:
         """An alloc for each entry of `avoid`, for as long as there is room. Its nodes are a last resort."""

@@ -65,9 +65,6 @@ class Column(Generic[Value]):
     def cells(self) -> NDArray[np.int64]:
         return np.array(self._cells)
 
-    def code_at(self, row: int) -> int:
-        return self._cells[row]
-
     def where(self, key: Hashable, test: Callable[[Value], bool]) -> Mask:
         """Equal keys must mean the same test."""
         verdicts = _remembered(self._verdicts, key, bytearray, _MOST_REMEMBERED)
