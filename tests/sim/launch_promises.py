@@ -15,7 +15,7 @@ class LaunchPromises:
         self.history_begins()
 
     def history_begins(self):
-        self._last_due = {}  # by the parent's key and the index that created it
+        self._last_due = {}
 
     def decision_landing(self, decision):
         truth = self._promises.truth
@@ -36,7 +36,12 @@ class LaunchPromises:
                 self._check(change.id in truth.allocs or not is_held, f"{change.name} waits for other jobs")
 
     def _check_launch(self, parent, due_at, now):
-        truth, key = self._promises.truth, (parent.head.key, parent.head.created_index)
+        truth, head = self._promises.truth, parent.head
+        key = (
+            head.key,
+            head.created_index,
+            head.fresh_from,
+        )  # a job that is run afresh starts from the present
         self._promises.rare["periodic launch"] += 1
         self._check(not parent.head.stopped, "a stopped job launches nothing")
         self._check(self._last_due.get(key, 0) < due_at <= now, "each launch is due, and later than the last")
