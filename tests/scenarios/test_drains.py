@@ -314,3 +314,15 @@ def test_a_node_remembers_its_last_drain(sim):
     sim.run_for(40)
     sim.client.cancel_drain("n1")
     assert last() == ("complete", {}, "token-1", True)
+
+
+def test_a_turn_does_not_wait_for_a_job_that_was_stopped_and_is_now_held_for_another(sim):
+    sim.join("n1")
+    sim.client.run_job(service("web", env={"STOP": 4}))
+    sim.settle()
+    sim.client.drain_node("n1")
+    sim.run_for(1)
+    sim.client.stop_job("web")
+    sim.client.run_job(replace(service("web"), after=("database",)))
+    sim.settle()
+    assert sim.client.drains() == []

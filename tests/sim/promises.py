@@ -183,7 +183,7 @@ class Promises:
             job = self.truth.jobs.get(baseline.group.job)
             if (
                 job
-                and not job.head.stopped
+                and not (job.head.stopped or job.head.awaited)
                 and job.spec.type == "service"
                 and (group := job.spec.group(baseline.group.name))
             ):

@@ -53,7 +53,8 @@ def unaccounted(state: State, drain: Drain) -> Iterator[Wait]:
 def recovering(state: State, drain: Drain) -> Iterator[Recovering]:
     for baseline in drain.baselines:
         job = state.jobs.get(baseline.group.job)
-        if not job or job.head.stopped or job.spec.type != "service":
+        # A job that is held for others has been stopped since the turn began.
+        if not job or job.head.stopped or job.head.awaited or job.spec.type != "service":
             continue
         if group := job.spec.group(baseline.group.name):
             allocs = job.group(group.name)
