@@ -108,3 +108,12 @@ def test_the_jobs_of_all_namespaces_are_paged_in_order(sim):
             )
             found, start = found + [JobKey(**row["key"]) for row in page["rows"]], page["next"]
         assert not start and found == sorted((key for key in keys if key.id != "y"), reverse=reverse)
+
+
+@pytest.mark.parametrize(("grant", "call"), [("submit-job", "stop_job"), ("read-job", "job")])
+def test_only_a_token_that_may_list_jobs_is_told_of_similar_names(sim, grant, call):
+    sim.client.run_job(service("payroll"))
+    with pytest.raises(NotFound, match="lists them"):
+        getattr(sim.client_with(grant), call)("payrol")
+    with pytest.raises(NotFound, match='did you mean "payroll"'):
+        getattr(sim.client_with(grant, "list-jobs"), call)("payrol")

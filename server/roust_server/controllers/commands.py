@@ -24,9 +24,17 @@ from roust_server.controllers import (
 )
 from roust_server.events import Commanded, Moment
 from roust_server.state.changes import Change
-from roust_server.state.lookup import find_node
+from roust_server.state.lookup import find_job, find_node
 from roust_server.state.state import State
 
+_OnAJob = (
+    commands.ScaleJob
+    | commands.StopJob
+    | commands.RevertJob
+    | commands.EvaluateJob
+    | commands.DispatchJob
+    | commands.ForceLaunch
+)
 _OnANode = commands.DrainNode | commands.CancelDrain | commands.SetEligibility | commands.PurgeNode
 
 
@@ -52,6 +60,8 @@ def _by_name(state: State, command: commands.Command) -> commands.Command:
 def _carry_out(state: State, event: Commanded, moment: Moment) -> tuple[list[Change], Outcome]:
     actor = event.actor
     recovery.check_allowed(state, event.command)
+    if isinstance(event.command, _OnAJob) and (token := state.members.tokens.get(event.token)):
+        find_job(state, event.command.job, token.rights)  # for its suggestions
     match command := _by_name(state, event.command):
         case commands.RunJob():
             changes, outcome = submissions.run(state, command, actor, moment)

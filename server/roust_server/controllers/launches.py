@@ -6,7 +6,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from roust_protocol.commands import DispatchJob, ForceLaunch
-from roust_protocol.errors import NotFound, Refused, did_you_mean, quoted
+from roust_protocol.errors import Refused, did_you_mean, quoted
 from roust_protocol.model.job import DISPATCHED_CHILD, MAX_PAYLOAD_BYTES, Job, JobKey, Parameterized
 from roust_protocol.model.receipts import Outcome
 from roust_protocol.model.references import verbatim
@@ -17,6 +17,7 @@ from roust_server.events import Moment
 from roust_server.scheduler.periodic import birth_of, launched_at, live_run
 from roust_server.state.changes import Change
 from roust_server.state.job_state import JobState
+from roust_server.state.lookup import find_job
 from roust_server.state.state import State
 
 MAX_UNFINISHED_CHILDREN = 100_000
@@ -27,7 +28,7 @@ _Done = tuple[list[Change], Outcome]
 
 
 def dispatch(state: State, command: DispatchJob, actor: str, moment: Moment) -> _Done:
-    parent = _find_parent(state, command.job)
+    parent = find_job(state, command.job)
     spec = parent.spec
     if spec.dispatched or not spec.parameterized:
         cure = "dispatch its parent" if spec.dispatched else "give it a parameterized block"
@@ -61,7 +62,7 @@ def dispatch(state: State, command: DispatchJob, actor: str, moment: Moment) -> 
 
 def force(state: State, command: ForceLaunch, actor: str, moment: Moment) -> _Done:
     """It leaves the schedule as it is, and overrides prohibit_overlap."""
-    parent = _find_parent(state, command.job)
+    parent = find_job(state, command.job)
     spec = parent.spec
     if not spec.periodic:
         raise Refused(f'job "{spec.key}" is a non-periodic job; give it a periodic block')
@@ -86,13 +87,6 @@ def _create(
     head, version, evaluation = birth_of(parent, child, why, evaluation_id, moment, actor)
     head = replace(head, awaited=parent.head.awaited)
     return [head, version, evaluation], outcome_of(version, evaluation.id)
-
-
-def _find_parent(state: State, key: JobKey) -> JobState:
-    """It suggests no other, since the asker may have no right to know of it."""
-    if job := state.jobs.get(key):
-        return job
-    raise NotFound(f"job {quoted(key.id)} not found; `roust job status` lists them", "job")
 
 
 def _check_launches(state: State, parent: JobState) -> None:

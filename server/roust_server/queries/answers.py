@@ -31,7 +31,7 @@ def answer(state: State, query: queries.Query, asker: Token, now: float) -> obje
     """Raises NotFound or Refused."""
     rights = asker.rights
     if isinstance(query, queries.AboutJob):
-        return _about_job(state, find_job(state, query.job), query)
+        return _about_job(state, find_job(state, query.job, rights), query)
     match query:
         case queries.GetCluster():
             return state.cluster

@@ -49,11 +49,12 @@ def find_pool(state: State, name: str) -> NodePool:
     raise NotFound(f"node pool {quoted(name)} not found; `roust node pool list` lists them", "node pool")
 
 
-def find_job(state: State, key: JobKey) -> JobState:
+def find_job(state: State, key: JobKey, rights: Rights | None = None) -> JobState:
+    """It suggests others only to rights that could list them."""
     if job := state.jobs.get(key):
         return job
     neighbours: Iterable[str] = ()
-    if ids := state.job_ids.get(key.namespace):
+    if rights and rights.allow("list-jobs", key.namespace) and (ids := state.job_ids.get(key.namespace)):
         centred = min(ids.bisect_left(key.id) - _SUGGESTION_POOL // 2, len(ids) - _SUGGESTION_POOL)
         neighbours = ids.islice(max(0, centred))
     raise _missing("job", key.id, neighbours, "`roust job status` lists them")
