@@ -3,6 +3,12 @@
 import json
 import shlex
 
+import pytest
+
+from roust_cli.commands import job_plan
+from roust_cli.job_files import GivenFile
+from tests.cli.program import ROUST
+
 
 def test_a_plan_leads_to_a_run_that_is_refused_once_the_plan_is_stale(roust):
     file = roust.job_file(count=2)
@@ -45,3 +51,12 @@ def test_every_error_exits_with_255(roust):
         result = roust("job", "plan", *args, code=255)
         assert result.stdout == "" and result.stderr.startswith("Error: ")
     assert "lacks submit-job" in roust("job", "plan", file, code=255, env=roust.token("read")).stderr
+    for redirection in (">/dev/full", ">/dev/full 2>&1"):
+        roust("job", "plan", file, code=255, program=("sh", "-c", f'exec "$0" "$@" {redirection}', ROUST))
+
+
+def test_a_crash_is_not_taken_for_changes(offline, monkeypatch, capsys):
+    monkeypatch.setattr(GivenFile, "read", lambda _: 1 / 0)
+    with pytest.raises(SystemExit, match="255"):
+        job_plan.plan([str(offline.job_file())])
+    assert "ZeroDivisionError" in capsys.readouterr().err

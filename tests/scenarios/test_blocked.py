@@ -6,8 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from roust_protocol.model.placement import Constraint, Device
+from roust_protocol.model.progress import Progress, TaskState
 from roust_server import decide
+from roust_server.events import NodeReported
 from roust_server.scheduler.evaluate import evaluate
+from tests.scenarios.test_many_nodes import Core
 from tests.scenarios.test_preemption import APART, EQUIPPED, chore, given, listening, run, running, using
 from tests.sim.jobs import NO_RESCHEDULES, NO_RESTARTS, service, sysbatch, system
 
@@ -185,3 +188,25 @@ def test_a_group_that_can_spare_one_alloc_wakes_one_of_those_who_wait(sim, looks
     looks.clear()
     given(sim, *((chore(f"job-{number}"), 90) for number in range(20)))
     assert not sim.running("web") and looks.total() - looks["web"] < 6 * 20
+
+
+def test_groups_that_are_relieved_together_prompt_one_look():
+    core, names = Core(1000), [f"web-{number}" for number in range(20)]
+
+    def report(allocs, progress):
+        for alloc in list(allocs):
+            core.take(NodeReported(alloc.node, {alloc.id: progress}))
+        return Counter(look.event.job.id for look in core.work())
+
+    for name in names:
+        core.join(f"{name}-a")
+        core.join(f"{name}-b")
+        core.run_job(replace(service(name, 2, memory=4096), priority=20))
+    core.work()
+    allocs = core.state.allocs.values()
+    report(allocs, Progress(revision=1, tasks={"": TaskState("running")}, healthy=True))
+    core.run_job(system("agent"))
+    core.work()
+    killed = Progress(revision=2, tasks={"": TaskState("dead", "killed")})
+    assert report((alloc for alloc in allocs if alloc.stopped_because), killed)["agent"] == 2
+    assert sum(bool(alloc.stopped_because) for alloc in allocs) == 40

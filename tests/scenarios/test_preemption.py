@@ -446,6 +446,16 @@ def test_a_job_says_whom_it_spares_and_goes_on_once_they_recover(sim, web_is_one
     sim.run_until(lambda: sim.running("high"), within=0.1)
 
 
+def test_an_urgent_job_has_the_allowance_before_its_victims_own_update(sim):
+    sim.join("n1", "n2", "n3", memory=500)
+    given(sim, (service("web", 3, memory=500), 20))
+    run(sim, service("web", 3, memory=500, env={"RELEASE": 2}), 20)
+    (last,) = sim.allocs("web", index=2)
+    run(sim, service("high", memory=500), 90, on=last.node)
+    sim.run_until(lambda: sim.running("high"))
+    assert isinstance(sim.truth.allocs[last.id].stopped_because, Preempted)
+
+
 def test_an_alloc_that_serves_nobody_costs_no_allowance(sim, web_is_one_down):
     run(sim, service("high", memory=500), 90, on="n2")
     assert evicted(sim) == {"web": 1}
@@ -477,7 +487,7 @@ def test_urgent_jobs_that_share_an_allowance_all_get_their_room(sim):
 
 def test_a_half_cleared_node_is_given_up_for_another_only_once_its_victims_fail_to_recover(sim):
     sim.join("n1", memory=600)
-    given(sim, (service("web", 2, memory=300, restart=NO_RESTARTS, reschedule=NO_RESCHEDULES), 20))
+    given(sim, (service("web", 2, memory=300, restart=NO_RESTARTS), 20))
     sim.join("spare", memory=300)
     run(sim, service("high", memory=600), 90)
     sim.client.configure_scheduling(preempts={"batch": False})
@@ -487,8 +497,29 @@ def test_a_half_cleared_node_is_given_up_for_another_only_once_its_victims_fail_
     sim.run_for(3)
     assert evicted(sim) == {"web": 1}
     sim.crash_task(*sim.allocs("web", node="spare"))
-    sim.settle()
+    sim.run_until(lambda: sim.running("high"), within=1)
     assert evicted(sim) == {"web": 1, "dearer": 1} and sim.running("high")[0].node == "n2"
+
+
+@pytest.mark.parametrize(("allowance", "winners"), [(1, {"web": 2, "other": 1}), (2, {"high": 1})])
+def test_a_half_cleared_node_opens_once_its_victims_can_never_spare_another(sim, allowance, winners):
+    policies = {
+        "restart": NO_RESTARTS,
+        "reschedule": NO_RESCHEDULES,
+        "update": Update(max_parallel=allowance),
+    }
+    sim.join("n1", memory=900)
+    given(sim, (service("web", 3, memory=300, **policies), 20))
+    sim.join("spare", memory=300 * allowance)
+    sim.machines["spare"].broken = allowance == 1
+    run(sim, service("high", memory=900), 90)
+    if allowance == 2:
+        sim.run_until(lambda: len(sim.running("web")) == 3 and sim.allocs("web", node="spare", serving=True))
+        sim.crash_task(sim.allocs("web", node="spare")[0])
+    sim.settle()
+    given(sim, (service("other", memory=300), 20, "n1"))
+    assert Counter(task.launch.assignment.job.id for task in sim.running() if task.node == "n1") == winners
+    assert evicted(sim) == {"web": 1 if allowance == 1 else 3}
 
 
 def test_one_larger_alloc_goes_rather_than_two_that_the_allowance_cannot_spare_at_once(sim):

@@ -1,7 +1,7 @@
 """`roust job plan`"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from shlex import join
 from typing import Any
 
@@ -39,9 +39,22 @@ class _Plan(Command):
 def _failing(ctx: click.Context) -> Iterator[None]:
     try:
         yield
-    except (click.UsageError, RoustError) as error:
-        complain(error.format_message() if isinstance(error, click.UsageError) else str(error))
+    except (click.exceptions.Exit, click.Abort):
+        raise
+    except Exception as error:
+        with suppress(OSError):  # the complaint may have nowhere to go either
+            complain(_wording(error))
         ctx.exit(FAILED)
+
+
+def _wording(error: Exception) -> str:
+    if isinstance(error, click.UsageError):
+        return error.format_message()
+    if isinstance(error, RoustError | OSError):
+        return str(error)
+    from traceback import format_exc
+
+    return format_exc().rstrip()
 
 
 @click.command(cls=_Plan)

@@ -116,7 +116,8 @@ class Forecast:
             if isinstance(wait, Preempting):
                 self._take_up(*wait.nodes, *wait.shared)
             elif isinstance(wait, Sparing):
-                self._take_up(*(state.allocs[alloc_id].job for alloc_id in wait.allocs), *wait.nodes)
+                spared = filter(None, map(state.allocs.get, wait.allocs))
+                self._take_up(*(alloc.job for alloc in spared), *wait.nodes)
 
     def _take_up(self, *jobs_and_nodes: JobKey | str) -> None:
         for each in filterfalse(self._taken_up.__contains__, jobs_and_nodes):

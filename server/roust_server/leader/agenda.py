@@ -146,14 +146,14 @@ class Agenda:
         """Freed room goes to those who were waiting for it, unless a more urgent job has been woken."""
         for key in self._blocked.stirred():
             self._wake(key, Rechecked())
-        if offer := self._blocked.peek():
+        if offer := self._blocked.peek(is_idle=not self._woken):
             woken = (self._woken[key][0] for key in self._state.relations.per_node if key in self._woken)
             if any(urgency <= offer.urgency for urgency in woken):  # they have no other node, so it waits
                 offer = None
         while self._queue and self._queue[0][-1] not in self._woken:
             heappop(self._queue)
         if offer and not (self._queue and self._queue[0][0] < offer.urgency):
-            self._blocked.pop()
+            self._blocked.pop(offer)
             return offer.job
         return heappop(self._queue)[-1] if self._queue else None
 

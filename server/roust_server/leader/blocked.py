@@ -53,12 +53,12 @@ class Blocked:
 
     @property
     def has_news(self) -> bool:
-        return bool(self._roomier or self._spared.relieved)
+        return bool(self._roomier or self._spared.has_news)
 
     def track(self, key: JobKey, evaluation: Evaluation | None) -> None:
         """With its open evaluation. A job goes to the back of its lines whenever it has been given room."""
         self._notice_rank(key)
-        self.notice_job(key)
+        self._spared.notice(self._state, key)
         entry, old = self._entry(evaluation) if evaluation else None, self._entries.get(key)
         if entry == old:
             return
@@ -82,8 +82,8 @@ class Blocked:
 
     def notice_job(self, key: JobKey) -> None:
         """One of its allocs has changed, so it may be able to spare another."""
-        if self._spared.notice(self._state, key):
-            self._offers = None
+        self._spared.notice(self._state, key)
+        self._spared.announce()
 
     def counting_on(self, node: str) -> Iterable[JobKey]:
         """The jobs that wait for room which is on its way there."""
@@ -103,18 +103,25 @@ class Blocked:
             jobs += (key for key in self._entries if self._counts_by_property(key, redescribed))
         return jobs
 
-    def peek(self) -> Offer | None:
+    def peek(self, *, is_idle: bool) -> Offer | None:
         """Let each job take its room before asking for the next offer: they end when the room is gone."""
-        if self._offers is None and self.has_news:
-            self._offers, self._next = merge(*self._room_offers(), *self._spared.offers(self._state)), None
+        if is_idle:  # each victim's look may relieve its group, and one look at the preemptor serves for all
+            self._spared.announce()
+        return min(filter(None, (self._room_offer(), self._spared.peek(self._state))), default=None)
+
+    def pop(self, offer: Offer) -> None:
+        self._spared.pop(offer)
+        if offer == self._next:
+            self._next = None
+
+    def _room_offer(self) -> Offer | None:
+        if self._offers is None and self._roomier:
+            self._offers, self._next = merge(*self._room_offers()), None
         if self._offers is not None and self._next is None:
             self._next = next(self._offers, None)
             if self._next is None:
-                self._roomier, self._spared.relieved, self._offers = {}, {}, None
+                self._roomier, self._offers = {}, None
         return self._next
-
-    def pop(self) -> None:
-        self._next = None
 
     def _entry(self, evaluation: Evaluation) -> _Entry | None:
         if not evaluation.waits:

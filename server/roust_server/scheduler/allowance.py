@@ -62,6 +62,13 @@ def is_ailing(state: State, key: GroupKey) -> bool:
     return bool(allocs.ailing or allocs.count(Standing.ENDED, Standing.GIVEN_UP))
 
 
+def is_stuck(state: State, key: GroupKey) -> bool:
+    """Allocs that will not be rescheduled use up its whole allowance, so waiting for it is in vain."""
+    job = state.jobs[key.job]
+    group = job.spec.group(key.name)
+    return bool(group and job.group(key.name).count(Standing.GIVEN_UP) >= most_unavailable(job.spec, group))
+
+
 class Allowances:
     """What each group has left, after the evictions of one look."""
 

@@ -46,7 +46,8 @@ def fill_openings(plan: Plan, group: Group, allocs: GroupState) -> int:
     if not (missing := len(replacements) + finder.empty_slots):
         return 0
     if missing <= _FEW or plan.room.has_room(group):
-        batch = list(islice(chain(replacements, finder.newcomers()), plan.space_left))
+        most = min(plan.space_left, plan.room.most_at_once(group))
+        batch = list(islice(chain(replacements, finder.newcomers()), most))
         placed = plan.room.place(group, [_to_avoid(plan, opening) for opening in batch])
         create(plan, group, allocs, batch[: len(placed)], placed)
         if not (missing := missing - len(placed)):

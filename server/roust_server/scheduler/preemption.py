@@ -11,7 +11,7 @@ from roust_protocol.model.inventory import Grant
 from roust_protocol.model.job import Group, GroupKey, Job
 from roust_protocol.model.records import Alloc
 from roust_protocol.waits import Preempting, Sparing
-from roust_server.scheduler.allowance import is_ailing
+from roust_server.scheduler.allowance import is_ailing, is_stuck
 from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.distinct import Distinct, limits_of
 from roust_server.scheduler.feasibility import Needs
@@ -118,7 +118,7 @@ class Clearing:
         return self._read > _MOST_READ or len(self.victims) >= self._plan.space_left
 
     def _least_harmful(self) -> Option | None:
-        while (rank := self._prospects.next_rank) is not None:
+        while (rank := self._prospects.next_rank()) is not None:
             if self._options and (self._read > _MOST_READ or not self._may_improve(rank)):
                 break
             if self.nodes and self._has_done_enough():
@@ -177,12 +177,17 @@ class Clearing:
             at_once = choose_victims(vacancy, demand, admitted, allowances)
             return at_once or choose_victims(vacancy, demand, admitted)
         if node in self._begun:
-            return choose_victims(vacancy, demand, candidates)
+            in_time = [each for each in candidates if self._may_yet_go(each.alloc)]
+            if victims := choose_victims(vacancy, demand, in_time):
+                return victims
         for _, alloc in sorted(candidates, key=lambda each: each.alloc.id):
             if alloc.group_key not in self.spared and not allowances.admits(alloc):
                 self.spared[alloc.group_key] = alloc.id
                 self._prospects.discount(alloc.group_key)
         return None
+
+    def _may_yet_go(self, alloc: Alloc) -> bool:
+        return self._plan.allowances.admits(alloc) or not is_stuck(self._state, alloc.group_key)
 
     def _avoid_port_holders(self, node: str, vacancy: Vacancy) -> None:
         for holder in vacancy.port_holders(self._demand, self._state.on_node(node)):

@@ -41,39 +41,34 @@ class Prospects:
         for rank, held in state.evictable.up_to(ceiling, state.columns.names):
             self._slack += held
             self._ranks[(self._ranks == UNTOUCHABLE) & (self._slack >= 0).all(axis=0)] = rank
-        self._rows = (self._ranks < UNTOUCHABLE).nonzero()[0]
+        self._rows: list[int] = []  # with the best last
+        self._dropped: set[int] = set()
 
     def keep(self, among: Mask, merit: NDArray[np.float64]) -> None:
-        """Only these, with the best last."""
-        rows = self._rows[among[self._rows]]
-        self._rows = rows[np.lexsort((-merit[rows], self._lack[rows], self._ranks[rows]))][::-1]
+        """It offers only these."""
+        rows = (among & (self._ranks < UNTOUCHABLE)).nonzero()[0]
+        self._rows = rows[np.lexsort((-merit[rows], self._lack[rows], self._ranks[rows]))][::-1].tolist()
 
-    @property
     def next_rank(self) -> int | None:
-        """No node that is left could do with less urgent victims than this."""
-        return int(self._ranks[self._rows[-1]]) if len(self._rows) else None
+        """No node that is left could do with less urgent victims than this. Ask before each `pop`."""
+        while self._rows and self._rows[-1] in self._dropped:
+            self._rows.pop()
+        return int(self._ranks[self._rows[-1]]) if self._rows else None
 
     def pop(self) -> str:
-        row, self._rows = int(self._rows[-1]), self._rows[:-1]
-        return self._state.columns.names[row]
+        return self._state.columns.names[self._rows.pop()]
 
     def discount(self, key: GroupKey) -> None:
         """The group's healthy allocs cannot go, so drop the nodes that depend on their room."""
-        allocs, rows = self._state.jobs[key.job].group(key.name), self._state.columns.rows
-        if len(allocs.copies) < _WORTH_DISCOUNTING:
+        job, row_of = self._state.jobs[key.job], self._state.columns.rows
+        if len((allocs := job.group(key.name)).copies) < _WORTH_DISCOUNTING:
             return
-        healthy = np.zeros(len(rows), dtype=np.int64)
-        healthy[list(map(rows.__getitem__, allocs.copies))] = list(allocs.copies.values())
-        for alloc in (*allocs.allocs(*STAYING[1:]), *allocs.originals.values()):
-            if alloc.live:
-                healthy[rows[alloc.node]] -= 1
-        job = self._state.jobs[key.job]
-        specs = (
-            job.versions[version].spec.group(key.name) for version, _ in allocs.cohorts(Standing.AVAILABLE)
-        )
-        if asks := [astuple(group.ask) for group in specs if group]:
-            self._slack[:3] -= np.min(asks, axis=0)[:, None] * healthy
-            self._rows = self._rows[(self._slack[:3, self._rows] >= 0).all(axis=0)]
+        for version, cohort in allocs.cohorts(Standing.AVAILABLE):
+            rows = np.array([row_of[alloc.node] for alloc in cohort.values()])
+            if group := job.versions[version].spec.group(key.name):
+                for slack, ask in zip(self._slack, astuple(group.ask), strict=False):
+                    np.subtract.at(slack, rows, ask)
+                self._dropped.update(rows[(self._slack[:3, rows] < 0).any(axis=0)].tolist())
 
     def avoid(self, holder: GroupKey) -> None:
         """The group holds a static port that is needed and cannot go, so drop all nodes where it does."""
@@ -81,12 +76,11 @@ class Prospects:
         if holder in self._port_holders or not job or len(job.group(holder.name).copies) < _WORTH_DISCOUNTING:
             return
         self._port_holders.add(holder)
-        taken = [
+        self._dropped.update(
             state.columns.rows[alloc.node]
             for alloc in job.group(holder.name).allocs(*STAYING)
             if Vacancy(Amounts(), state.holdings.of(alloc.node)).port_holders(self._demand, [alloc])
-        ]
-        self._rows = self._rows[~np.isin(self._rows, taken)]
+        )
 
 
 def _slack(state: State, demand: Demand, free: NDArray[np.int64]) -> NDArray[np.int64]:
