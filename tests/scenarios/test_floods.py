@@ -12,6 +12,7 @@ from roust_protocol.model.job import Amounts
 from roust_protocol.model.progress import Progress
 from roust_protocol.model.records import Alloc, Fingerprint
 from roust_protocol.node_messages import Heartbeat, Hello, Report, Restarting
+from roust_server import decide
 from roust_server.events import Commanded, EvaluationDue, NodeFellSilent, NodeReported
 from roust_server.leader.backlog import MOST_HELD, Backlog
 from roust_server.log.frames import FrameReader, Position
@@ -153,6 +154,23 @@ def test_a_new_job_is_placed_in_the_round_that_accepts_it_however_many_big_ones_
     for batch in rounds(sim):
         looks = of_kind(EvaluationDue, batch)
         assert sum(isinstance(change, Alloc) for look in looks for change in look.changes) <= SLICE
+
+
+def test_a_round_ends_early_when_its_looks_are_dear(monkeypatch):
+    with contextlib.closing(Sim()) as sim:
+        sim.join("n1")
+        leader, evaluate = sim.processes[sim.leader], decide.evaluate
+
+        def dearly(*arguments):
+            leader._skew += 0.03  # time passes for the leader alone
+            return evaluate(*arguments)
+
+        monkeypatch.setattr(decide, "evaluate", dearly)
+        for job in names("job", 8):
+            sim.operator.spawn(sim.async_client.run_job(service(job)))
+        sim.run_until(lambda: len(sim.truth.allocs) == 8)
+        assert max(len(of_kind(Commanded, batch)) for batch in rounds(sim)) > 2
+        assert max(len(of_kind(EvaluationDue, batch)) for batch in rounds(sim)) == 2
 
 
 def test_a_standby_that_is_slow_to_read_the_log_leaves_the_leader_alone(sim, monkeypatch):

@@ -27,6 +27,7 @@ log = structlog.get_logger()
 # A round takes on about one slice of unprompted work. A look that changes nothing counts as this much.
 _COST_OF_A_LOOK = 5
 _SLOWER_WHEN_BEHIND = 10
+_LONGEST_LOOKING = 0.05  # seconds, since a look may be dear and yet change little
 
 
 class Rounds:
@@ -43,6 +44,7 @@ class Rounds:
         self._agenda = Agenda(state, settings, now)
         self._state = state
         self._settings = settings
+        self._clock = world.clock
         self._new_seed = world.new_seed
         self.backlog = Backlog(state, settings.slice, self._nodes.hear)
         self._batch: list[Decision] = []
@@ -102,7 +104,10 @@ class Rounds:
                 break
         if self.backlog:  # each placement brings more reports, and those that wait too long come again
             budget = max(budget // _SLOWER_WHEN_BEHIND, 2)
+        until = self._clock() + _LONGEST_LOOKING
         while self._spent < budget and (event := self._agenda.next_event(self.now)):
             self.submit(replace(event, slice=budget) if isinstance(event, EvaluationDue) else event)
+            if self._clock() > until:
+                break
         if drains_due := self._agenda.drain_event(self.now):  # a busy scheduler does not starve them
             self.submit(drains_due)

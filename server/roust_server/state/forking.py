@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from msgspec import Struct
-from sortedcontainers import SortedDict, SortedList
+from sortedcontainers import SortedList
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -30,8 +30,6 @@ def forked(index: Value) -> Value:
         twin = tuple(map(forked, original))
     elif is_immutable(type(original)):
         twin = original
-    elif isinstance(original, SortedDict):  # its own `copy` takes three times as long
-        twin = SortedDict(forked(dict(dict.items(original))))
     elif isinstance(original, dict):
         twin = original.copy()
         if _holds_mutables(original.values()):
