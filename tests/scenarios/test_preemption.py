@@ -11,7 +11,7 @@ from roust_protocol.model.placement import Constraint, Device
 from roust_protocol.model.records import Evaluation
 from roust_protocol.reasons import Preempted
 from roust_protocol.waits import NoRoom, Preempting, Sparing
-from roust_server.scheduler import preemption
+from roust_server.scheduler.survey import Survey
 from tests.sim.cluster import SETTINGS, Sim
 from tests.sim.jobs import NO_RESCHEDULES, NO_RESTARTS, batch, group, service, system, task
 
@@ -627,10 +627,8 @@ def test_the_allocs_of_nodes_that_cannot_help_are_not_read(sim, monkeypatch, obs
     if obstacle == "allowance":
         sim.client.restart_alloc("web[0]")
         sim.client.set_eligibility(sim.allocs("web")[0].node, False)
-    read, occupants = set(), preemption.Clearing._occupants
-    monkeypatch.setattr(
-        preemption.Clearing, "_occupants", lambda c, node: read.add(node) or occupants(c, node)
-    )
+    read, occupants = set(), Survey._occupants
+    monkeypatch.setattr(Survey, "_occupants", lambda c, node: read.add(node) or occupants(c, node))
     devices = (Device(name="gpu"),) if obstacle == "no such device" else ()
     networks = listening(80) if obstacle == "port" else ()
     run(sim, service("high", tasks=using(memory=500, devices=devices), networks=networks), 90)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from roust_protocol.model.job import Amounts, JobKey
 from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import BelowCount
+from roust_server.scheduler import victims as choosing
 from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.vacancy import Vacancy
 from roust_server.scheduler.victims import Candidate, choose_victims
@@ -35,3 +36,11 @@ def test_victims_suffice_are_all_needed_and_are_no_more_urgent_than_they_must_be
         assert not any(suffice(each for each in victims if each is not spared) for spared in victims)
         assert not victims or not suffice(each for each in candidates if each.priority < highest)
         assert victims == choose_victims(Vacancy(free, Stock()), Demand(ask), candidates[::-1])
+
+
+def test_hundreds_of_victims_are_chosen_in_a_few_passes_and_with_none_to_spare(monkeypatch):
+    passes, best = [], choosing._best
+    monkeypatch.setattr(choosing, "_best", lambda *arguments: passes.append(1) or best(*arguments))
+    candidates = [candidate(number, 1, Amounts(1, 10, 1)) for number in range(500)]
+    victims = choose_victims(Vacancy(Amounts(), Stock()), Demand(Amounts(1, 2500, 1)), candidates)
+    assert len(victims) == 250 and len(passes) < 40

@@ -7,6 +7,8 @@ from collections import deque
 from heapq import heappop, heappush
 from itertools import count
 
+from sortedcontainers import SortedSet
+
 from roust_protocol.model.job import JobKey
 from roust_protocol.model.records import Alloc, Drain, Evaluation, JobHead, JobVersion, Node
 from roust_protocol.model.scheduling import Scheduling
@@ -47,7 +49,7 @@ class Agenda:
         self._woken: dict[JobKey, tuple[int, Reason]] = {}  # one pending look per job: its urgency and cause
         self._queue: list[tuple[int, int, JobKey]] = []  # by urgency, then by arrival
         self._arrivals = count()
-        self._alarms: list[tuple[float, JobKey]] = []
+        self._alarms: SortedSet[tuple[float, JobKey]] = SortedSet()
         self._blocked = Blocked(state) if blocked is None else blocked
         self._dependents = Dependents()
         self._nodes_changed = False  # since the jobs that run on every node were last woken
@@ -120,7 +122,7 @@ class Agenda:
 
     def next_event(self, now: float) -> Event | None:
         while self._alarms and self._alarms[0][0] <= now:
-            self._wake(heappop(self._alarms)[1], Rechecked())
+            self._wake(self._alarms.pop(0)[1], Rechecked())
         if self._nodes_changed:
             self._nodes_changed = False
             for per_node in self._state.relations.per_node:
@@ -194,8 +196,8 @@ class Agenda:
         self._dependents.track(key, evaluation)
         if evaluation and evaluation.status == "pending":
             self._wake(key, evaluation.trigger)
-        if evaluation and evaluation.wake_at is not None and self._alarms[:1] != [(evaluation.wake_at, key)]:
-            heappush(self._alarms, (evaluation.wake_at, key))
+        if evaluation and evaluation.wake_at is not None:
+            self._alarms.add((evaluation.wake_at, key))
 
     def _deadlines(self) -> list[float]:
         return [d.deadline for d in self._state.drains.values() if d.deadline is not None and not d.forced]

@@ -6,12 +6,13 @@ from itertools import count
 from typing import NamedTuple
 
 from roust_protocol.model.job import GroupKey, JobKey
-from roust_protocol.model.records import Evaluation, Fingerprint, Node
+from roust_protocol.model.records import Evaluation
 from roust_protocol.shortfalls import NoRoom
 from roust_protocol.waits import Sparing
 from roust_server.leader.offers import Lines, Offer
 from roust_server.leader.spared import Spared
-from roust_server.leader.wants import Gains, Want, as_bits, has_room_to_update
+from roust_server.leader.suited import Suited
+from roust_server.leader.wants import Gains, Want, has_room_to_update
 from roust_server.scheduler.distinct import limits_of
 from roust_server.state.clearances import nodes_counted_on
 from roust_server.state.forking import fork_attributes
@@ -23,6 +24,26 @@ class _Entry(NamedTuple):
     updates: tuple[tuple[GroupKey, Want], ...]  # those of them that are for an update
     clearing: tuple[str, ...]
     placed: int  # by its evaluation, so far
+
+    @classmethod
+    def of(cls, state: State, evaluation: Evaluation | None) -> "_Entry | None":
+        """None unless it waits for room."""
+        if not (evaluation and evaluation.waits):
+            return None
+        job, wants, updates = state.jobs[evaluation.job].spec, [], []
+        in_the_way = {wait.group: wait.allocs for wait in evaluation.waits if isinstance(wait, Sparing)}
+        for wait in evaluation.waits:
+            if isinstance(wait, NoRoom | Sparing) and (group := job.group(wait.group.name)):
+                allocs = map(state.allocs.get, in_the_way.get(wait.group, ()))
+                spared = frozenset(alloc.group_key for alloc in allocs if alloc)
+                for_update = isinstance(wait, NoRoom) and wait.for_update
+                wants.append(want := Want.of(state, job, group, spared, for_update=for_update))
+                if for_update:
+                    updates.append((wait.group, want))
+        clearing = nodes_counted_on(evaluation)
+        if not (wants or clearing):
+            return None
+        return cls(tuple(dict.fromkeys(wants)), tuple(updates), clearing, evaluation.placed)
 
 
 class Blocked:
@@ -37,8 +58,7 @@ class Blocked:
         self._spared = Spared()
         self._arrivals = count(1)
         self._ranks: dict[JobKey, int] = {}  # of every job, to tell when its allocs become easier to evict
-        self._suited: dict[Want, int] = {}  # rows, while every node is as `_descriptions` has it
-        self._descriptions = {name: _description(node) for name, node in state.nodes.items()}
+        self._suited = Suited(state)
         self._roomier: dict[str, None] = {}  # nodes that may have gained room, until it has all been offered
         self._unseen: dict[str, None] = {}  # those of them that `stirred` has yet to see
         self._offers: Iterator[Offer] | None = None
@@ -59,12 +79,13 @@ class Blocked:
         """With its open evaluation. A job goes to the back of its lines whenever it has been given room."""
         self._notice_rank(key)
         self._spared.notice(self._state, key)
-        entry, old = self._entry(evaluation) if evaluation else None, self._entries.get(key)
+        entry, old = _Entry.of(self._state, evaluation), self._entries.get(key)
         if entry == old:
             return
         for node in sorted(set(old.clearing if old else ()).difference(entry.clearing if entry else ())):
             self.notice_room(node)
-        ended = self._lines.leave(key)
+        for want in set(self._lines.leave(key)).difference(entry.wants if entry else ()):
+            self._suited.forget(want)
         self._clearing.leave(key)
         self._spared.leave(key)
         self._updating.pop(key, None)
@@ -72,9 +93,6 @@ class Blocked:
             self._join(key, entry)
         else:
             del self._entries[key]
-        for want in ended:
-            if want not in self._lines.by_cause:
-                self._suited.pop(want, None)
 
     def notice_room(self, node: str) -> None:
         """The node may have gained room, have changed, or have gone."""
@@ -98,8 +116,7 @@ class Blocked:
         for key in self._updating:
             if any(has_room_to_update(self._state, *update, nodes) for update in self._entries[key].updates):
                 jobs.append(key)
-        if redescribed := [node for node in nodes if self._redescribe(node)]:
-            self._suited.clear()
+        if redescribed := self._suited.notice(self._state, nodes):
             jobs += (key for key in self._entries if self._counts_by_property(key, redescribed))
         return jobs
 
@@ -123,24 +140,6 @@ class Blocked:
                 self._roomier, self._offers = {}, None
         return self._next
 
-    def _entry(self, evaluation: Evaluation) -> _Entry | None:
-        if not evaluation.waits:
-            return None
-        state, wants, updates = self._state, [], []
-        job = state.jobs[evaluation.job].spec
-        sparing = {wait.group: wait for wait in evaluation.waits if isinstance(wait, Sparing)}
-        for wait in evaluation.waits:
-            if isinstance(wait, NoRoom | Sparing) and (group := job.group(wait.group.name)):
-                ids = sparing[wait.group].allocs if wait.group in sparing else ()
-                spared = frozenset(alloc.group_key for alloc in map(state.allocs.get, ids) if alloc)
-                for_update = isinstance(wait, NoRoom) and wait.for_update
-                wants.append(want := Want.of(state, job, group, spared, for_update=for_update))
-                updates += [(wait.group, want)] if for_update else []
-        clearing = nodes_counted_on(evaluation)
-        if not (wants or clearing):
-            return None
-        return _Entry(tuple(dict.fromkeys(wants)), tuple(updates), clearing, evaluation.placed)
-
     def _join(self, key: JobKey, entry: _Entry) -> None:
         offer = Offer(-self._state.jobs[key].spec.priority, next(self._arrivals), key)
         self._entries[key] = entry
@@ -163,13 +162,6 @@ class Blocked:
                 self.notice_room(node)
         self._ranks[key] = rank
 
-    def _redescribe(self, name: str) -> bool:
-        """Returns whether the node has changed in more than its room and status."""
-        old = self._descriptions.pop(name, None)
-        if node := self._state.nodes.get(name):
-            self._descriptions[name] = _description(node)
-        return old != self._descriptions.get(name)
-
     def _counts_by_property(self, key: JobKey, nodes: list[str]) -> bool:
         """An alloc whose node takes another value leaves a place under the old one."""
         job = self._state.jobs[key]
@@ -181,16 +173,6 @@ class Blocked:
         if not (self._lines.by_cause and (gains := Gains(self._state, self._roomier))):
             return
         for want, line in self._lines.by_cause.items():
-            if gains.may_hold(want) and (suited := self._suited_to(want) & gains.bits):
+            if gains.may_hold(want) and (suited := self._suited.to(self._state, want) & gains.bits):
                 turns = zip(list(line.values()), gains.openings(want, suited), strict=False)
                 yield (offer for offer, _ in turns)
-
-    def _suited_to(self, want: Want) -> int:
-        if (suited := self._suited.get(want)) is None:
-            suited = self._suited[want] = as_bits(want.needs.suited(self._state.columns))
-        return suited
-
-
-def _description(node: Node) -> tuple[int, Fingerprint]:
-    """A node that is purged and joins again has another row."""
-    return node.created_index, node.fingerprint

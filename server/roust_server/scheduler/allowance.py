@@ -1,6 +1,8 @@
 """How many of a service's allocs another job may evict."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from roust_protocol.model.job import MAX_COUNT, Group, GroupKey, Job
@@ -72,29 +74,36 @@ def is_stuck(state: State, key: GroupKey) -> bool:
 class Allowances:
     """What each group has left, after the evictions of one look."""
 
-    def __init__(self, state: State, *, paced: bool = True) -> None:
-        self._state, self._paced = state, paced
+    def __init__(self, at_first: Callable[[GroupKey], Allowance]) -> None:
+        self._at_first = at_first
         self._left: dict[GroupKey, Allowance] = {}
 
-    def left_to(self, key: GroupKey) -> Allowance:
-        if (left := self._left.get(key)) is None:
-            left = self._left[key] = Allowance.of(self._state, key) if self._paced else UNLIMITED
-        return left
+    @classmethod
+    def of(cls, state: State) -> "Allowances":
+        return cls(partial(Allowance.of, state))
+
+    @classmethod
+    def unlimited(cls) -> "Allowances":
+        return cls(lambda _: UNLIMITED)
+
+    def trial(self) -> "Allowances":
+        """What is taken from it is not taken from these."""
+        return Allowances(self._left_to)
 
     def admits(self, alloc: Alloc) -> bool:
-        return self.left_to(alloc.group_key).admits(alloc)
+        return self._left_to(alloc.group_key).admits(alloc)
+
+    def take(self, alloc: Alloc) -> bool:
+        """Counts the alloc as evicted, if it may be."""
+        if is_admitted := self.admits(alloc):
+            self._left[alloc.group_key] = self._left[alloc.group_key].after(alloc)
+        return is_admitted
 
     def beyond(self, allocs: Iterable[Alloc]) -> list[Alloc]:
         """Those that could not go, if all were to."""
-        left: dict[GroupKey, Allowance] = {}
-        refused = []
-        for alloc in allocs:
-            allowance = left.get(key := alloc.group_key) or self.left_to(key)
-            if allowance.admits(alloc):
-                left[key] = allowance.after(alloc)
-            else:
-                refused.append(alloc)
-        return refused
+        return list(filterfalse(self.trial().take, allocs))
 
-    def spend(self, alloc: Alloc) -> None:
-        self._left[alloc.group_key] = self.left_to(alloc.group_key).after(alloc)
+    def _left_to(self, key: GroupKey) -> Allowance:
+        if (left := self._left.get(key)) is None:
+            left = self._left[key] = self._at_first(key)
+        return left

@@ -42,7 +42,7 @@ class Plan:
         self.stopped = 0
         self.has_more = False  # another look should follow at once
         self.is_full = False  # some work did not fit in this slice
-        self.allowances = Allowances(state, paced=moment.paced)
+        self.allowances = Allowances.of(state) if moment.paced else Allowances.unlimited()
         self.doomed: set[str] = set()  # the allocs whose room it counts on, though they still run
         self.booked_grants: dict[str, list[Grant | None]] = {}  # by node: what it counts on of that room
         self._slice_size = slice_size

@@ -1,9 +1,6 @@
 """Keeping the room that was cleared for a job, while the job cannot take it yet."""
 
-from collections.abc import Iterator
-
 from roust_protocol.model.job import Group
-from roust_protocol.model.records import Alloc
 from roust_protocol.reasons import Updating
 from roust_protocol.waits import Preempting, Sparing
 from roust_server.scheduler.demand import Demand
@@ -23,7 +20,7 @@ def keep_clearances(plan: Plan) -> None:
         if plan.has_more and all(new.group != wait.group for new in renewed):  # it has yet to be looked at
             if wait not in plan.waits:
                 plan.wait(wait)
-        elif isinstance(wait, Preempting) and (leaving := list(_leaving_for_update(plan, group))):
+        elif isinstance(wait, Preempting) and (leaving := _leaving_for_update(plan, group)):
             taken = {node for new in renewed if new.group == wait.group for node in new.nodes}
             nodes = [
                 node for node in wait.nodes if node not in taken and _would_fit(plan, group, node, leaving)
@@ -32,15 +29,17 @@ def keep_clearances(plan: Plan) -> None:
                 plan.wait(Preempting(wait.group, min(len(leaving), wait.count), tuple(nodes), group.ask))
 
 
-def _leaving_for_update(plan: Plan, group: Group) -> Iterator[Alloc]:
+def _leaving_for_update(plan: Plan, group: Group) -> set[str]:
     known = {alloc.id: alloc for alloc in plan.job.group(group.name).allocs(Standing.LEAVING)}
-    for alloc in (known | plan.allocs).values():
-        if alloc.live and isinstance(alloc.stopped_because, Updating) and alloc.group == group.name:
-            yield alloc
+    return {
+        alloc.id
+        for alloc in (known | plan.allocs).values()
+        if alloc.live and isinstance(alloc.stopped_because, Updating) and alloc.group == group.name
+    }
 
 
-def _would_fit(plan: Plan, group: Group, node: str, leaving: list[Alloc]) -> bool:
+def _would_fit(plan: Plan, group: Group, node: str, leaving: set[str]) -> bool:
     if node not in plan.state.nodes:
         return False
-    vacancy = Vacancy.on(plan.state, node).without(alloc for alloc in leaving if alloc.node == node)
+    vacancy = Vacancy.on(plan.state, node).without(a for a in plan.state.on_node(node) if a.id in leaving)
     return vacancy.fits(Demand.of(group))

@@ -1,6 +1,7 @@
 """Which allocs to evict from one node: the lowest priorities, the closest fit, and no more than needed."""
 
 from collections.abc import Callable, Sequence
+from heapq import nsmallest
 from typing import NamedTuple
 
 from roust_protocol.model.job import Amounts
@@ -10,6 +11,8 @@ from roust_server.scheduler.demand import Demand
 from roust_server.scheduler.vacancy import Vacancy
 
 _Misfit = Callable[[Amounts, Amounts], float]  # of a claim, to what is lacking
+
+_ONE_BY_ONE = 8  # victims. Further ones come in growing batches, or the cost would be their square
 
 
 class Candidate(NamedTuple):
@@ -25,29 +28,26 @@ def choose_victims(
     vacancy: Vacancy, demand: Demand, candidates: Sequence[Candidate], within: Allowances | None = None
 ) -> list[Candidate] | None:
     """None if no choice was found that makes room, and keeps `within` the allowances."""
+    allowances = within or Allowances.unlimited()
     # A close fit that is a little short may use up an allowance on which a larger alloc would have done.
     for misfit in (_distance, _remainder):
-        if (chosen := _gather(vacancy, demand, candidates, misfit, within)) is not None:
+        if (chosen := _gather(vacancy, demand, candidates, misfit, allowances.trial())) is not None:
             return _needed(vacancy, demand, chosen)
     return None
 
 
 def _gather(
-    vacancy: Vacancy,
-    demand: Demand,
-    candidates: Sequence[Candidate],
-    misfit: _Misfit,
-    within: Allowances | None,
+    vacancy: Vacancy, demand: Demand, candidates: Sequence[Candidate], misfit: _Misfit, allowances: Allowances
 ) -> list[Candidate] | None:
     chosen: list[Candidate] = []
     while not vacancy.fits(demand):
         if not (helpful := _helpful(vacancy, demand, candidates)):
             return None
-        chosen.append(victim := _best(helpful, vacancy.claim(demand) - vacancy.free, misfit))
-        vacancy = vacancy.without([victim.alloc])
-        candidates = [each for each in candidates if each is not victim]
-        if within:
-            candidates = _still_admitted(candidates, chosen, within)
+        best = _best(helpful, vacancy.claim(demand) - vacancy.free, misfit, 1 + len(chosen) // _ONE_BY_ONE)
+        chosen += (taken := [each for each in best if allowances.take(each.alloc)])
+        vacancy = vacancy.without(alloc for _, alloc in taken)
+        tried = {alloc.id for _, alloc in best}
+        candidates = [c for c in candidates if c.alloc.id not in tried and allowances.admits(c.alloc)]
     return chosen
 
 
@@ -68,14 +68,14 @@ def _least_urgent(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [each for each in candidates if each.priority == lowest]
 
 
-def _best(candidates: Sequence[Candidate], lack: Amounts, misfit: _Misfit) -> Candidate:
+def _best(candidates: Sequence[Candidate], lack: Amounts, misfit: _Misfit, count: int) -> list[Candidate]:
     """Of equal fits the smallest goes, then one that serves nobody, then the one that has done least work."""
 
     def cost(each: Candidate) -> tuple[float, int, bool, float, str]:
         alloc, claim = each.alloc, each.alloc.claim
         return misfit(claim, lack), claim.cpu + claim.memory, alloc.serving, -alloc.created_at, alloc.id
 
-    return min(_least_urgent(candidates), key=cost)
+    return nsmallest(count, _least_urgent(candidates), key=cost)
 
 
 def _gaps(claim: Amounts, lack: Amounts) -> list[float]:
@@ -90,18 +90,6 @@ def _distance(claim: Amounts, lack: Amounts) -> float:
 
 def _remainder(claim: Amounts, lack: Amounts) -> float:
     return sum([gap for gap in _gaps(claim, lack) if gap > 0])
-
-
-def _still_admitted(
-    candidates: Sequence[Candidate], chosen: list[Candidate], allowances: Allowances
-) -> list[Candidate]:
-    """Only the group of the last one chosen has less left than before."""
-    key = chosen[-1].alloc.group_key
-    left = allowances.left_to(key)
-    for _, alloc in chosen:
-        if alloc.group_key == key:
-            left = left.after(alloc)
-    return [each for each in candidates if left.admits(each.alloc) or each.alloc.group_key != key]
 
 
 def _needed(vacancy: Vacancy, demand: Demand, chosen: list[Candidate]) -> list[Candidate]:

@@ -43,9 +43,7 @@ class Evictable:
         nowhere = len(self._places)
         places = np.array([self._places.get(node, nowhere) for node in nodes], dtype=np.intp)
         for rank in sorted(rank for rank in self._held if rank <= ceiling):
-            table = np.zeros(_WIDTH * (nowhere + 1), dtype=np.int64)
-            table[: len(self._held[rank])] = self._held[rank]
-            yield rank, table.reshape(-1, _WIDTH).take(places, axis=0).T
+            yield rank, _columns_at(self._held[rank], places)
 
     def put_alloc(self, old: Alloc | None, new: Alloc | None) -> None:
         before = self.rank_of(old) if old and old.exited_at is None else UNTOUCHABLE
@@ -90,3 +88,9 @@ class Evictable:
             self._allocs[rank] = count
         else:
             del self._allocs[rank], self._held[rank]
+
+
+def _columns_at(held: "array[int]", places: NDArray[np.intp]) -> NDArray[np.int64]:
+    """Zeros for places past its end. The view must not outlive this call, or the array could not grow."""
+    table = np.frombuffer(held, dtype=np.int64).reshape(-1, _WIDTH)
+    return table.take(places, axis=0, mode="clip").T * (places < len(table))
