@@ -1,10 +1,18 @@
 import pytest
 from msgspec.structs import replace
 
-from roust import Affinity, Spread, Target
+from roust import Affinity, Job, Spread, Target
+from roust_protocol.model.inventory import Inventory
+from roust_protocol.model.job import Amounts
+from roust_protocol.model.networking import Network, Port
+from roust_protocol.model.records import Fingerprint, JobHead, JobVersion, Node
 from roust_protocol.model.scores import Scores
+from roust_protocol.reasons import Rechecked
+from roust_server.decide import decide
+from roust_server.events import EvaluationDue, Moment
+from roust_server.state.state import State
 from tests.scenarios.test_constraints import RACK, join_racks, nodes_of, racks_of, run
-from tests.sim.jobs import NO_RESTARTS, QUICK_RESCHEDULES, service
+from tests.sim.jobs import NO_RESTARTS, QUICK_RESCHEDULES, group, service
 
 
 def prefer(rack, weight=50):
@@ -46,6 +54,23 @@ def test_a_spread_keeps_its_shares_however_unlike_the_racks_are(sim, percents, r
     join_racks(sim, a=1, b=5, c=1)
     run(sim, service("web", 12, spreads=over_racks(percents)))
     assert racks_of(sim) == racks
+
+
+def test_a_scale_down_keeps_the_shares_of_a_spread(sim):
+    join_racks(sim, a=2, b=2)
+    run(sim, service("web", 12, spreads=over_racks({"a": 75, "b": 25})))
+    run(sim, service("web", 4, spreads=over_racks({"a": 75, "b": 25})))
+    assert racks_of(sim) == {"a": 3, "b": 1} and len(sim.ever_ran("web")) == 12
+
+
+def test_a_scale_down_evens_out_a_spread_and_otherwise_drops_the_highest_indexes(sim):
+    join_racks(sim, a=2)
+    run(sim, service("web", 3, spreads=over_racks({})))
+    join_racks(sim, b=2)
+    run(sim, service("web", 6, spreads=over_racks({})))
+    run(sim, service("web", 3, spreads=over_racks({})))
+    kept = sorted((alloc.index, alloc.node[0]) for alloc in sim.allocs("web") if alloc.live)
+    assert kept == [(0, "a"), (1, "a"), (3, "b")]
 
 
 def test_a_spread_gives_way_when_a_rack_is_full(sim):
@@ -91,3 +116,25 @@ def test_a_placement_keeps_the_parts_of_its_score(sim):
     first, second = sorted(sim.allocs("web"), key=lambda alloc: alloc.index)
     assert (first.scores, first.score) == (Scores(fit=0.101, affinity=30, spread=100), 130.101)
     assert (second.scores, second.score) == (Scores(fit=0.202, copies=-2, affinity=30, spread=50), 78.202)
+
+
+@pytest.mark.parametrize(
+    ("groups", "count", "options", "at_first"),
+    [
+        (30, 1, {}, 25),
+        (1, 120, {"spreads": over_racks({}) * 4}, 100),
+        (1, 55, {"networks": (Network(dynamic_ports=tuple(Port(label=f"p{n}") for n in range(1000))),)}, 50),
+    ],
+    ids=["groups", "spreads", "ports"],
+)
+def test_costly_placements_are_parted_over_several_looks(groups, count, options, at_first):
+    job = Job(id="web", groups=tuple(group(f"g{n}", count, **options) for n in range(groups)))
+    inventory = Inventory(host_networks={"default": "::1"}, dynamic_ports=(1, 65535))
+    node = Node("n", Fingerprint("n", Amounts(*[10**6] * 3), drivers=("raw_exec",), inventory=inventory), 0.0)
+    state, placed = State(), []
+    state.apply(1, [node, JobHead(job.key, 0), JobVersion(job, 0, 0.0)])
+    for index in (2, 3):
+        look = decide(state, EvaluationDue(job.key, Rechecked(), 1000), Moment(index, 0.0, b"%d" % index))
+        state.apply(index, look.changes)
+        placed.append(len(state.allocs))
+    assert placed == [at_first, groups * count]

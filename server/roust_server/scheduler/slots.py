@@ -15,6 +15,7 @@ from roust_server.scheduler.disruptions import disruptions
 from roust_server.scheduler.gate import Gate, dismiss
 from roust_server.scheduler.openings import fill_openings
 from roust_server.scheduler.plan import Plan
+from roust_server.scheduler.thinning import worst_first
 from roust_server.state.group_state import FILLING, Standing, in_order
 
 
@@ -95,12 +96,7 @@ class Slots:
             if max(cast(Iterable[int], filled), default=-1) >= count:
                 yield from (alloc for alloc in in_order(filled) if alloc.index >= count)
         elif (excess := len(filled) - count) > 0:
-            yield from islice(self._worst_first(), excess)
-
-    def _worst_first(self) -> Iterator[Alloc]:
-        for standing in reversed(FILLING):
-            indexes = (index for _, cohort in self.allocs.cohorts(standing) for index in cohort)
-            yield from map(self.allocs.filled.__getitem__, sorted(indexes, reverse=True))
+            yield from islice(worst_first(self.plan, self.group, self.allocs), excess)
 
     def _done_already(self) -> Iterator[Alloc]:
         plan = self.plan
