@@ -501,25 +501,24 @@ def test_a_half_cleared_node_is_given_up_for_another_only_once_its_victims_fail_
     assert evicted(sim) == {"web": 1, "dearer": 1} and sim.running("high")[0].node == "n2"
 
 
-@pytest.mark.parametrize(("allowance", "winners"), [(1, {"web": 2, "other": 1}), (2, {"high": 1})])
-def test_a_half_cleared_node_opens_once_its_victims_can_never_spare_another(sim, allowance, winners):
-    policies = {
-        "restart": NO_RESTARTS,
-        "reschedule": NO_RESCHEDULES,
-        "update": Update(max_parallel=allowance),
-    }
+def test_a_half_cleared_node_opens_once_its_victims_can_never_spare_another(sim):
     sim.join("n1", memory=900)
-    given(sim, (service("web", 3, memory=300, **policies), 20))
-    sim.join("spare", memory=300 * allowance)
-    sim.machines["spare"].broken = allowance == 1
-    run(sim, service("high", memory=900), 90)
-    if allowance == 2:
-        sim.run_until(lambda: len(sim.running("web")) == 3 and sim.allocs("web", node="spare", serving=True))
-        sim.crash_task(sim.allocs("web", node="spare")[0])
-    sim.settle()
-    given(sim, (service("other", memory=300), 20, "n1"))
-    assert Counter(task.launch.assignment.job.id for task in sim.running() if task.node == "n1") == winners
-    assert evicted(sim) == {"web": 1 if allowance == 1 else 3}
+    given(sim, (service("web", 3, memory=300, restart=NO_RESTARTS, reschedule=NO_RESCHEDULES), 20))
+    sim.join("spare", memory=300)
+    sim.machines["spare"].broken = True
+    given(sim, (service("high", memory=900), 90), (service("other", memory=300), 20, "n1"))
+    assert running(sim) == {"web": 2, "other": 1} and evicted(sim) == {"web": 1}
+
+
+def test_a_half_cleared_node_stays_closed_while_its_victims_have_some_allowance_to_regain(sim):
+    policies = {"restart": NO_RESTARTS, "reschedule": NO_RESCHEDULES, "update": Update(max_parallel=2)}
+    sim.join("n1", memory=900)
+    sim.join("spare", memory=300)
+    sim.machines["spare"].broken = True
+    given(sim, (service("web", 4, memory=300, **policies), 20))
+    sim.client.set_eligibility("spare", False)
+    given(sim, (service("high", memory=900), 90))
+    assert running(sim) == {"high": 1} and evicted(sim) == {"web": 3}
 
 
 def test_one_larger_alloc_goes_rather_than_two_that_the_allowance_cannot_spare_at_once(sim):
