@@ -76,7 +76,7 @@ class NoRoom(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
 
     def __str__(self) -> str:
         causes = ", ".join(f"{count} {phrase}" for count, phrase in self.causes())
-        detail = f"of {self.nodes} nodes, {causes}" if self.nodes else "the cluster has no nodes"
+        detail = f"of {counted(self.nodes, 'node')}, {causes}" if self.nodes else "the cluster has no nodes"
         verb = "to update" if self.for_update else "for"
         return f"no room {verb} {counted(self.missing, 'alloc')} of {self.group}: {detail}"
 

@@ -144,7 +144,8 @@ def test_a_dispatchers_meta_stays_text_and_the_jobs_own_is_interpolated(sim):
 
 def test_a_mistyped_name_tells_a_dispatcher_of_no_other_job(sim):
     sim.client.run_job(batch("payroll"))
-    for launch in sim.client.dispatch_job, sim.client.force_launch:
+    dispatcher = sim.client_with("dispatch-job")
+    for launch in dispatcher.dispatch_job, dispatcher.force_launch:
         with pytest.raises(NotFound) as refusal:
             launch("payrol")
         assert "payroll" not in str(refusal.value)

@@ -60,7 +60,7 @@ def why(sim, job):
 def test_a_clash_names_the_port_and_ends_when_its_holder_has_exited(sim):
     sim.join("n1", inventory=offering())
     then(sim, listening("first", 8080, env={"STOP": 4}), listening("second", 8080))
-    assert why(sim, "second") == "of 1 nodes, 1 with port p0=8080 taken"
+    assert why(sim, "second") == "of 1 node, 1 with port p0=8080 taken"
 
     sim.client.stop_job("first")
     sim.settle()
@@ -78,8 +78,8 @@ def test_a_static_port_is_held_on_one_address(sim):
         ADDRESS,
         "2001:db8::1",
     ]
-    assert why(sim, "alias") == "of 1 nodes, 1 with port http=80 taken"
-    assert why(sim, "lost") == 'of 1 nodes, 1 without the host network "storage"'
+    assert why(sim, "alias") == "of 1 node, 1 with port http=80 taken"
+    assert why(sim, "lost") == 'of 1 node, 1 without the host network "storage"'
 
 
 def test_a_port_that_ignores_collisions_is_shared_and_held_until_the_last_has_gone(sim):
@@ -100,8 +100,8 @@ def test_dynamic_ports_pass_over_those_that_are_reserved_or_static(sim):
     then(sim, listening("fixed", 104), listening("web", 0, 0, count=3), listening("ssh", 22))
 
     assert sorted(chain(*held_by(sim, "web"))) == [100, 103, 105, 106]
-    assert why(sim, "web") == "of 1 nodes, 1 short of dynamic ports (needs 2, at most 0 free)"
-    assert why(sim, "ssh") == "of 1 nodes, 1 with port p0=22 reserved for the host"
+    assert why(sim, "web") == "of 1 node, 1 short of dynamic ports (needs 2, at most 0 free)"
+    assert why(sim, "ssh") == "of 1 node, 1 with port p0=22 reserved for the host"
 
 
 def test_a_dynamic_port_is_not_the_one_that_was_just_freed(sim):
@@ -230,7 +230,7 @@ def test_cores_are_exclusive_and_claim_the_speed_of_their_node(sim):
 def test_cores_are_not_given_where_their_cpu_is_claimed(sim):
     sim.join("n1", inventory=offering())
     then(sim, service("web", cpu=2500), using("db", Resources(cores=2)))
-    assert why(sim, "db") == "of 1 nodes, 1 short of cpu (needs 2000 MHz, at most 1500 MHz free)"
+    assert why(sim, "db") == "of 1 node, 1 short of cpu (needs 2000 MHz, at most 1500 MHz free)"
 
 
 def test_only_memory_is_claimed_and_not_memory_max(sim):

@@ -130,7 +130,7 @@ def test_a_version_that_no_node_can_take_says_so_and_is_not_stable(sim):
 
     given(sim, system("agent", env={"V": 2}))
     assert list(map(str, sim.waits("agent"))) == [
-        "no room to update 1 alloc of agent.g: of 1 nodes, 1 ineligible"
+        "no room to update 1 alloc of agent.g: of 1 node, 1 ineligible"
     ]
     assert not is_stable(sim, "agent")
 

@@ -210,7 +210,8 @@ class Promises:
                     self._done_slots.pop(slot, None) != work, f"{alloc.name} succeeded, and is not run again"
                 )
             elif alloc.progress.succeeded and not old.progress.succeeded:
-                if not (alloc.next and alloc.stopped_because) and alloc.version >= job.head.fresh_from:
+                is_replaced = alloc.next and (alloc.stopped_because or alloc.dismissed)
+                if not is_replaced and alloc.version >= job.head.fresh_from:
                     self._done_slots[slot] = work
             elif old.serving and isinstance(alloc.stopped_because, Updating | Migrating):
                 self._check_budget(job, alloc, before)

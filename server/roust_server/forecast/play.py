@@ -27,6 +27,9 @@ _KILLED = {"": TaskState("dead", "killed")}
 
 
 class Agenda(Protocol):
+    @property
+    def is_preparing(self) -> bool: ...
+
     def notice(self, decision: Decision) -> None: ...
 
     def next_event(self, now: float) -> Event | None: ...
@@ -75,17 +78,26 @@ class Forecast:
             if self._work >= MAX_WORK:
                 self.cut_short = True
                 return
+            if event is None:
+                yield self.slice_size
+                continue
             work = len(self.happen(event).changes) + _COST_OF_A_LOOK * isinstance(event, EvaluationDue)
             self._work += work
             yield work
 
-    def _events(self) -> Iterator[Event]:
-        """The scheduler is quicker than any node, and an exit comes sooner than proof of health."""
+    def _events(self) -> Iterator[Event | None]:
+        """The scheduler is quicker than any node, and an exit comes sooner than proof of health.
+
+        None stands for a step that prepared a look.
+        """
         while True:
             while isinstance(due := self._agenda.next_event(self._now), EvaluationDue):
                 yield due
                 if len(self._stopping) >= self.slice_size:  # each look reckons with all that are leaving
                     yield from self._reports(self._stopping)
+            if self._agenda.is_preparing:
+                yield None
+                continue
             waits = [wait for waits in self._open.values() for wait in waits]
             pauses = [w.until for w in waits if isinstance(w, Staggered) and w.until > self._now]
             if waits and (expected := self._stopping or self._starting):

@@ -25,6 +25,7 @@ from roust_server.events import (
 )
 from roust_server.leader.blocked import Blocked
 from roust_server.leader.dependents import Dependents
+from roust_server.leader.preparation import Preparation
 from roust_server.scheduler.stability import is_unproven
 from roust_server.settings import Settings
 from roust_server.state.changes import Change, RemoveAlloc, RemoveDrain, RemoveJob, RemoveNode
@@ -49,6 +50,7 @@ class Agenda:
         self._woken: dict[JobKey, tuple[int, Reason]] = {}  # one pending look per job: its urgency and cause
         self._queue: list[tuple[int, int, JobKey]] = []  # by urgency, then by arrival
         self._arrivals = count()
+        self._preparation = Preparation(state)
         self._alarms: SortedSet[tuple[float, JobKey]] = SortedSet()
         self._blocked = Blocked(state) if blocked is None else blocked
         self._dependents = Dependents()
@@ -60,6 +62,10 @@ class Agenda:
         for key, job in state.jobs.items() if blocked is None else ():
             self._wake(key, Rechecked(), None if job.open_evaluation else _LAST)
             self._track(key)
+
+    @property
+    def is_preparing(self) -> bool:
+        return bool(self._preparation)
 
     def fork(self, state: State, now: float) -> "Agenda":
         """For a forecast on a fork of the state: nothing is due, but those who wait for room still do."""
@@ -127,9 +133,12 @@ class Agenda:
             self._nodes_changed = False
             for per_node in self._state.relations.per_node:
                 self._wake(per_node, Rechecked())
+        if prepared := self._preparation.advance():
+            return EvaluationDue(*prepared, self._settings.slice)
         if key := self._next_job():
             _, trigger = self._woken.pop(key, (0, Rechecked()))
-            return EvaluationDue(key, trigger, self._settings.slice)
+            if not self._preparation.puts_off(key, trigger):
+                return EvaluationDue(key, trigger, self._settings.slice)
         return self.drain_event(now) or self._collection(now)
 
     def drain_event(self, now: float) -> DrainsDue | None:
@@ -140,7 +149,7 @@ class Agenda:
     def next_time(self, now: float) -> float:
         collecting = self._sweep or self._state.cluster.collecting is not None
         changed = self._blocked.has_news or self._nodes_changed or (self._drains_due and self._state.drains)
-        if self._woken or collecting or changed:
+        if self._woken or self._preparation or collecting or changed:
             return now
         return min([self._next_sweep, *(at for at, _ in self._alarms[:1]), *self._deadlines()])
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from roust_protocol.model.records import Fingerprint, Node
 from roust_server.leader.wants import Want, as_bits
+from roust_server.scheduler.feasibility import judge_ahead
 from roust_server.state.state import State
 
 
@@ -13,8 +14,10 @@ class Suited:
         self._descriptions = {name: _description(node) for name, node in state.nodes.items()}
 
     def to(self, state: State, want: Want) -> int:
-        """A bit for each row."""
+        """A bit for each row. All are set while it would take long to tell, which a look then sees to."""
         if (rows := self._rows.get(want)) is None:
+            if not judge_ahead(want.needs.constraints, state.columns):
+                return -1
             rows = self._rows[want] = as_bits(want.needs.suited(state.columns))
         return rows
 

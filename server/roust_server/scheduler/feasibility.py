@@ -1,6 +1,6 @@
 """Whether a node could run a group at all, room aside."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -14,6 +14,9 @@ from roust_protocol.model.records import Node
 from roust_protocol.model.scheduling import EVERY_POOL
 from roust_protocol.shortfalls import NO_DRIVER, failing
 from roust_server.state.columns import Kind, Mask, NodeColumns, Values
+
+_CHARACTERS_IN_A_STEP = 15_000  # the worst regexp takes about 25 ms over them
+_LEAST_CHARACTERS = 10  # what any value costs
 
 
 class Needs(NamedTuple):
@@ -109,16 +112,49 @@ def meeting(test: Constraint, columns: NodeColumns) -> Mask:
 
 
 def _meeting(test: Constraint, columns: NodeColumns) -> Mask:
+    if not (operands := _variables_in(test)):
+        return np.full(len(columns.names), holds(test.operator, test.attribute, test.value))
+    column = columns.of(*operands)
+    if _is_lookup(test):  # a job may pin each of 1,000 groups to a node
+        is_equal: Mask = column.cells == column.codes.get((test.value,), -1)
+        return is_equal if test.operator in EQUAL else ~is_equal
+    return column.where(*_judging(test))
+
+
+def judge_ahead(tests: Iterable[Constraint], columns: NodeColumns) -> bool:
+    """Do a bounded part of what `meeting` would have to. Returns whether it has nothing left to do."""
+    for test in tests:
+        if test.operator in DISTINCT or _is_lookup(test) or not (operands := _variables_in(test)):
+            continue
+        if not columns.of(*operands).judge_some(*_judging(test), _share_of_a_step):
+            return False
+    return True
+
+
+def tests_in(job: Job) -> Iterable[Constraint]:
+    owners: list[Job | Group | Task] = [job, *job.groups]
+    owners += (task for group in job.groups for task in group.tasks)
+    return dict.fromkeys(test for owner in owners for test in (*owner.constraints, *owner.affinities))
+
+
+def _share_of_a_step(values: Values) -> float:
+    return sum(_LEAST_CHARACTERS + len(value or "") for value in values) / _CHARACTERS_IN_A_STEP
+
+
+def _variables_in(test: Constraint) -> list[str]:
+    return [side for side in (test.attribute, test.value) if variable_in(side) is not None]
+
+
+def _is_lookup(test: Constraint) -> bool:
+    return test.operator in EQUAL + UNEQUAL and variable_in(test.value) is None
+
+
+def _judging(test: Constraint) -> tuple[Hashable, Callable[[Values], bool]]:
+    """A name for the test, and the test of one node's variables."""
     left, operator, right = test.attribute, test.operator, test.value
     left_varies, right_varies = variable_in(left) is not None, variable_in(right) is not None
-    if not (left_varies or right_varies):
-        return np.full(len(columns.names), holds(operator, left, right))
-    column = columns.of(*[left] * left_varies, *[right] * right_varies)
-    if operator in EQUAL + UNEQUAL and not right_varies:  # a job may pin each of 1,000 groups to a node
-        is_equal: Mask = column.cells == column.codes.get((right,), -1)
-        return is_equal if operator in EQUAL else ~is_equal
 
     def passes(values: Values) -> bool:
         return holds(operator, values[0] if left_varies else left, values[-1] if right_varies else right)
 
-    return column.where((left, operator, right), passes)
+    return (left, operator, right), passes

@@ -22,6 +22,7 @@ _SPARE_VALUES = 16
 # Above what one job may use, so that it never pushes out its own.
 _MOST_COLUMNS = 96
 _MOST_REMEMBERED = 128
+_MOST_TESTS = 512  # of one column
 
 
 class Kind(NamedTuple):
@@ -59,7 +60,7 @@ class Column(Generic[Value]):
         return len(self.codes)
 
     def fork(self) -> Self:
-        return fork_attributes(self, _read=self._read, codes=self.codes.copy(), _verdicts={})
+        return fork_attributes(self, _read=self._read, codes=self.codes.copy())
 
     @property
     def cells(self) -> NDArray[np.int64]:
@@ -67,10 +68,22 @@ class Column(Generic[Value]):
 
     def where(self, key: Hashable, test: Callable[[Value], bool]) -> Mask:
         """Equal keys must mean the same test."""
-        verdicts = _remembered(self._verdicts, key, bytearray, _MOST_REMEMBERED)
+        verdicts = _remembered(self._verdicts, key, bytearray, _MOST_TESTS)
         if len(verdicts) < len(self.codes):
             verdicts.extend(map(test, list(self.codes)[len(verdicts) :]))
         return np.array(verdicts, dtype=bool).take(self._cells)
+
+    def judge_some(
+        self, key: Hashable, test: Callable[[Value], bool], cost: Callable[[Value], float]
+    ) -> bool:
+        """For a later `where`, until the costs add up to 1. Returns whether all values are judged."""
+        verdicts, spent = _remembered(self._verdicts, key, bytearray, _MOST_TESTS), 0.0
+        for value in list(self.codes)[len(verdicts) :] if len(verdicts) < len(self.codes) else ():
+            if spent >= 1:
+                return False
+            verdicts.append(test(value))
+            spent += cost(value)
+        return True
 
     def census(self, among: Mask) -> dict[Value, int]:
         values, sizes = list(self.codes), np.bincount(self.cells[among])
