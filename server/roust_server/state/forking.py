@@ -23,12 +23,13 @@ _CODE = (FunctionType, MethodType, partial)
 def forked(index: Value) -> Value:
     """Any index, however it nests. One that knows a cheaper way has a `fork` method."""
     original: Any = index
+    kind: type = type(index)
     twin: Any
     if hasattr(original, "fork"):
         twin = original.fork()
-    elif type(original) is tuple:
+    elif kind is tuple:
         twin = tuple(map(forked, original))
-    elif is_immutable(type(original)):
+    elif is_immutable(kind):
         twin = original
     elif isinstance(original, dict):
         twin = original.copy()
