@@ -14,6 +14,7 @@ _ALLOCS_PER_NODE = 50
 _MOST_MB = 1500
 _PROMPTLY = 0.5
 _REPEATS = 5
+_AT_REST = 0.5  # of a core
 _SAVED = 'event="snapshot saved"'
 _LEADING = "event=leading"
 _PAST_ANY_VERDICT = 2 * Timings().node_silence
@@ -50,9 +51,14 @@ async def fill(fleet: Fleet) -> list[Figure]:
 
 
 async def cost_per_placement(fleet: Fleet) -> list[Figure]:
-    """All of the scheduler's CPU from submission to `running`, with the heartbeats that come meanwhile."""
+    """All of the scheduler's CPU from submission to `running`, with the heartbeats that come meanwhile.
+
+    Each sample begins at rest: one snapshot costs as much as all of them together.
+    """
 
     async def microseconds(jobs: int, count: int, at_once: int) -> float:
+        while await _share_of_a_core(fleet, 0.5) > _AT_REST:
+            pass
         before, remaining = fleet.scheduler.cpu_seconds(), iter(range(jobs))
 
         async def run_some() -> None:
@@ -70,10 +76,14 @@ async def cost_per_placement(fleet: Fleet) -> list[Figure]:
     ]
 
 
-async def rest(fleet: Fleet) -> list[Figure]:
+async def _share_of_a_core(fleet: Fleet, seconds: float) -> float:
     before = fleet.scheduler.cpu_seconds()
-    await asyncio.sleep(10)
-    return [Figure("CPU at rest", (fleet.scheduler.cpu_seconds() - before) * 10, "% of a core")]
+    await asyncio.sleep(seconds)
+    return (fleet.scheduler.cpu_seconds() - before) / seconds
+
+
+async def rest(fleet: Fleet) -> list[Figure]:
+    return [Figure("CPU at rest", 100 * await _share_of_a_core(fleet, 10), "% of a core")]
 
 
 async def _place_one(fleet: Fleet) -> float:
