@@ -137,6 +137,20 @@ def test_a_run_that_waits_for_room_is_not_joined_by_others(sim):
     assert [child.status for child in sim.client.job_children("tick")] == ["pending"]
 
 
+def test_no_launch_overlaps_a_lost_run_that_has_come_back_and_is_still_stopping(sim):
+    job = batch("tick", takes=40, env={"STOP": 50})
+    slow = replace(job.groups[0].tasks[0], kill_timeout=60)
+    groups = (replace(job.groups[0], tasks=(slow,)),)
+    given(sim, replace(periodic(prohibit_overlap=True), groups=groups))
+    run_to(sim, 61)
+    sim.partition("n1")
+    sim.join("n2")
+    run_to(sim, 90)
+    sim.mend("n1")
+    run_to(sim, 190)
+    assert runs(sim) == [60, 60, 180]
+
+
 def test_a_restore_repeats_no_launch_and_overlaps_no_run(sim):
     given(sim, periodic(), periodic("long", takes=150, prohibit_overlap=True))
     backup = sim.client.backup()

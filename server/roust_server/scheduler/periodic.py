@@ -65,7 +65,7 @@ def live_run(state: State, parent: Job) -> str | None:
 
 def _live_runs(state: State, parent: JobKey) -> Iterator[str]:
     relations = state.relations
-    yield from (state.allocs[alloc].job.id for alloc in relations.purged_runs(parent))
+    yield from (state.allocs[alloc].job.id for alloc in relations.stragglers(parent))
     for child_id in (*relations.children(parent, "pending"), *relations.children(parent, "running")):
         child = state.jobs[JobKey(parent.namespace, child_id)]
         if not child.head.held or any(alloc.live for alloc in child.allocs.values()):

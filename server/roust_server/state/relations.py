@@ -10,14 +10,14 @@ from roust_server.state.forking import CopyOnWrite
 from roust_server.state.job_state import JobState
 
 # A job, which need not exist, and how those on the shelf stand to it.
-_Shelf = tuple[JobKey, JobStatus | Literal["token", "purged", "awaited"], str]
+_Shelf = tuple[JobKey, JobStatus | Literal["token", "stopping", "awaited"], str]
 
 
 class Relations:
     def __init__(self) -> None:
         self.per_node: dict[JobKey, None] = {}  # system and sysbatch jobs that a node could get
         self._places: dict[JobKey, tuple[_Shelf, ...]] = {}  # the shelves that each job is on
-        self._shelves = CopyOnWrite[_Shelf, set[str]]()  # of the ids of jobs, or of purged allocs
+        self._shelves = CopyOnWrite[_Shelf, set[str]]()  # of the ids of jobs, or of allocs that are stopping
 
     def children(self, parent: JobKey, status: JobStatus) -> Collection[str]:
         """Their ids, in no particular order."""
@@ -32,9 +32,9 @@ class Relations:
     def child_with_token(self, parent: JobKey, token: str) -> str | None:
         return min(self._shelves.get((parent, "token", token), ()), default=None)
 
-    def purged_runs(self, parent: JobKey) -> Collection[str]:
-        """The ids of allocs that are still alive, though the launch that they belong to was purged."""
-        return self._shelves.get((parent, "purged", ""), ())
+    def stragglers(self, parent: JobKey) -> Collection[str]:
+        """The ids of its launches' allocs that are stopping, even if the launch is finished or purged."""
+        return self._shelves.get((parent, "stopping", ""), ())
 
     def is_awaited(self, key: JobKey) -> bool:
         """Some job is still held for it by its `after`."""
@@ -55,9 +55,9 @@ class Relations:
                 self._places[key] = shelves
                 self._shelves.edit(shelf, set).add(key.id)
 
-    def put_purged(self, alloc: Alloc, removed: bool = False) -> None:
+    def put_stopped(self, alloc: Alloc, removed: bool = False) -> None:
         if parent := alloc.job.id.rpartition(PERIODIC_CHILD)[0]:
-            shelf: _Shelf = (JobKey(alloc.job.namespace, parent), "purged", "")
+            shelf: _Shelf = (JobKey(alloc.job.namespace, parent), "stopping", "")
             self._shelves.edit(shelf, set).add(alloc.id)
             if removed or not alloc.live:
                 self._take_off(shelf, alloc.id)

@@ -277,12 +277,12 @@ class State:
         if old is None:
             self.alloc_catalogue.add(alloc.id, alloc.job, alloc.created_index)
         self.evictable.put_alloc(old, alloc)
+        if alloc.stopped_because:
+            self.relations.put_stopped(alloc)
         if not alloc.purged:
             self.jobs.edit(alloc.job).put_alloc(alloc)
-        else:
-            self.relations.put_purged(alloc)
-            if old and not old.purged:
-                self.jobs.edit(alloc.job).remove_alloc(alloc.id)
+        elif old and not old.purged:
+            self.jobs.edit(alloc.job).remove_alloc(alloc.id)
         if alloc.exited_at is not None:
             self._release(alloc)
             self._exited.put(alloc)
@@ -298,8 +298,8 @@ class State:
         alloc = self.allocs.pop(alloc_id)
         self.alloc_catalogue.remove(alloc_id, alloc.job, alloc.created_index)
         self.evictable.put_alloc(alloc, None)
-        if alloc.purged:
-            self.relations.put_purged(alloc, removed=True)
+        if alloc.stopped_because:
+            self.relations.put_stopped(alloc, removed=True)
         self._exited.remove(alloc)
         self._release(alloc)
         if alloc.job in self.jobs:
