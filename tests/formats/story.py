@@ -32,6 +32,7 @@ def told():
         sim.client.create_token("reader", "read@prod", ttl=3600)
         sim.client.create_token("revoked", "node-read")
         sim.client.revoke_token("revoked")
+        sim.client.apply_node_pool("gpu", algorithm="spread")
         sim.client.drain_node("n1", deadline=600)
         sim.run_for(1)
         yield sim
