@@ -4,7 +4,15 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from roust_protocol.model.job import Amounts, JobKey, JobType, Parameterized, Periodic
+from roust_protocol.model.job import (
+    BATCH_TYPES,
+    PER_NODE_TYPES,
+    Amounts,
+    JobKey,
+    JobType,
+    Parameterized,
+    Periodic,
+)
 from roust_protocol.model.members import Server
 from roust_protocol.model.records import Alloc, Cluster, Drain, Evaluation, GroupRollout, JobVersion, Node
 from roust_protocol.queries import EventTopic
@@ -65,11 +73,11 @@ class JobView(Struct, frozen=True):
 
     @property
     def is_batch(self) -> bool:
-        return self.type in ("batch", "sysbatch")
+        return self.type in BATCH_TYPES
 
     @property
     def per_node(self) -> bool:
-        return self.type in ("system", "sysbatch")
+        return self.type in PER_NODE_TYPES
 
 
 class JobDetail(Struct, frozen=True):

@@ -200,6 +200,8 @@ class Parameterized(Block, frozen=True, kw_only=True):
 
 
 JobType = Literal["service", "batch", "system", "sysbatch"]
+BATCH_TYPES = ("batch", "sysbatch")
+PER_NODE_TYPES = ("system", "sysbatch")
 
 DEFAULT_RESTART: dict[JobType, Restart] = {
     "service": Restart(),
@@ -258,11 +260,11 @@ class Job(Block, frozen=True, kw_only=True):
     @property
     def is_batch(self) -> bool:
         """Its tasks run to an end."""
-        return self.type in ("batch", "sysbatch")
+        return self.type in BATCH_TYPES
 
     @property
     def per_node(self) -> bool:
-        return self.type in ("system", "sysbatch")
+        return self.type in PER_NODE_TYPES
 
     @property
     def parent_key(self) -> JobKey | None:

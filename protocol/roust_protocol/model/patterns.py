@@ -18,12 +18,16 @@ _PARTS = re.compile(
 )
 
 
+class TooLarge(ValueError):
+    pass
+
+
 @lru_cache(maxsize=128)
 def compiled_pattern(text: str) -> Any:
     """Raises ValueError for a bad one, or one that is too large."""
     pattern = _compiled(text)
     if pattern.programsize > MAX_PATTERN_SIZE and (size := size_of(text)) > MAX_PATTERN_SIZE:
-        raise ValueError(f"its size is {size}, and the limit is {MAX_PATTERN_SIZE}")
+        raise TooLarge(f"its size is {size}, and the limit is {MAX_PATTERN_SIZE}")
     return pattern
 
 
@@ -53,4 +57,5 @@ def _compiled(text: str) -> Any:
     try:
         return re2.compile(text.encode(), options)
     except re2.error as error:
-        raise ValueError(error.args[0].decode(errors="replace").partition(":")[0]) from None
+        cause = error.args[0].decode(errors="replace").partition(":")[0]
+        raise (TooLarge if "too large" in cause else ValueError)(cause) from None

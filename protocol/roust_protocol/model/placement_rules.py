@@ -10,7 +10,7 @@ from roust_protocol.model.findings import FieldPath, Finding, Findings
 from roust_protocol.model.job import MAX_COUNT, Group, Job, Task
 from roust_protocol.model.node_variables import BUILT_IN, variable_in
 from roust_protocol.model.operators import COMPARISONS, DISTINCT, EQUAL, PRESENCE, UNEQUAL
-from roust_protocol.model.patterns import MAX_PATTERN_SIZE, compiled_pattern, size_of
+from roust_protocol.model.patterns import MAX_PATTERN_SIZE, TooLarge, compiled_pattern, size_of
 from roust_protocol.model.placement import FALSE, TRUE, Affinity, Constraint, Device, Spread
 from roust_protocol.model.versions import clauses_of
 
@@ -152,8 +152,8 @@ def _fault_in_value(operator: str, value: str) -> tuple[str, str] | None:
         elif operator in _OF_VERSIONS:
             clauses_of(value, operator == "semver")
     except ValueError as error:
-        cure = f"use RE2's syntax; {_SHORTEN}" if operator == "regexp" else 'write it like ">= 1.2, < 2"'
-        return f"{subject} is not valid: {error}", cure
+        cure = "use RE2's syntax" if operator == "regexp" else 'write it like ">= 1.2, < 2"'
+        return f"{subject} is not valid: {error}", _SHORTEN if isinstance(error, TooLarge) else cure
     return None
 
 
