@@ -8,6 +8,7 @@ from msgspec import Struct
 from roust_protocol.model.job import Amounts, GroupKey, JobKey
 from roust_protocol.reasons import Ahead, YetToRejoin, counted, some_of, utc
 from roust_protocol.shortfalls import NoRoom as NoRoom
+from roust_protocol.shortfalls import Shortage as Shortage
 
 
 class _Wait(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
