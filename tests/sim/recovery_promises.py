@@ -16,6 +16,8 @@ from roust_protocol.reasons import (
 )
 from roust_server.events import CollectionDue, DrainsDue, EvaluationDue, NodeFellSilent, NodeRecalled
 
+_OwnCause = Migrating | Requested | Preempted | NodeUnsuited  # nothing that a restore could bring about
+
 
 class RecoveryPromises:
     def __init__(self, promises, machines):
@@ -62,7 +64,8 @@ class RecoveryPromises:
             if isinstance(change, Alloc) and change.stopped_because:
                 self._stopped.add(change.id)
             if isinstance(change, Alloc) and (
-                isinstance(change.stopped_because, NodeLost) or (change.status == "unknown" and change.next)
+                isinstance(change.stopped_because, NodeLost | _OwnCause)
+                or (change.status == "unknown" and change.next)
             ):
                 self._survivors.pop(
                     change.id, None
@@ -94,7 +97,7 @@ class RecoveryPromises:
                 t.slot == task.slot and t.launch.run.alloc != alloc.id for t in self._promises.tasks
             )
         else:
-            had_cause = isinstance(cause, Migrating | Requested | Preempted | NodeUnsuited)
+            had_cause = isinstance(cause, _OwnCause)
         self._check(
             had_cause, f"a restore or an old copy stops no wanted task, such as {task.name} ({cause})"
         )

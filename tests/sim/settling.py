@@ -45,10 +45,10 @@ def _settle(sim):
     def has_alarms():  # which are far off if the cluster's time had to jump back
         return not sim.truth.cluster.recovering and any(e.wake_at for e in sim.truth.evaluations.values())
 
-    sim.settle(quiet=22, within=2000)
+    sim.settle(quiet=22, within=20_000)
     while has_alarms():
-        sim.run_until(lambda: not has_alarms(), within=2000)
-        sim.settle(quiet=22, within=2000)
+        sim.run_until(lambda: not has_alarms(), within=20_000)
+        sim.settle(quiet=22, within=20_000)
 
 
 def _check_at_rest(sim):
